@@ -1,0 +1,1 @@
+"""Files to meshes, textures and clips."""

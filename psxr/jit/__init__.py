@@ -1,0 +1,31 @@
+"""The decorators that compile psxr's kernels.
+
+Kernels release the GIL and run without numba's allocator. They cannot make or return an array,
+so Python hands them every buffer, and passing one on costs no reference count.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from psxr.jit.cache import with_disk_cache
+
+F = TypeVar("F", bound=Callable[..., object])
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python and other kernels can call. It is cached on disk."""
+    return cast(F, with_disk_cache(numba.njit(nogil=True, **_OPTIONS)(function)))
+
+
+def subroutine(function: F) -> F:
+    """Compile a function that only kernels can call. It is cached as part of its callers."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inline(function: F) -> F:
+    """Like `subroutine`, but copied into each caller, where constant arguments specialise it."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
