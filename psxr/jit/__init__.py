@@ -14,6 +14,7 @@ from psxr.jit.cache import with_disk_cache
 F = TypeVar("F", bound=Callable[..., object])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INTERNAL: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
 
 
 def kernel(function: F) -> F:
@@ -23,9 +24,9 @@ def kernel(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """Compile a function that only kernels can call. It is cached as part of its callers."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(**_INTERNAL)(function))
 
 
 def inline(function: F) -> F:
     """Like `subroutine`, but copied into each caller, where constant arguments specialise it."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(forceinline=True, **_INTERNAL)(function))

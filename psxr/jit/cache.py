@@ -29,7 +29,7 @@ def _digest(package: str) -> str:
 
 
 def with_disk_cache(dispatcher: Any) -> Any:
-    """Turn on a kernel's cache, under NUMBA_CACHE_DIR if that is set and the user's cache if not."""
+    """Turn on a kernel's cache, under NUMBA_CACHE_DIR or else the user's cache folder."""
     top, _, rest = dispatcher.py_func.__module__.partition(".")
     if top != "psxr":
         return dispatcher  # A kernel from a test or a benchmark: its sources are not hashed.

@@ -1,0 +1,1 @@
+"""The drawing chip: GP0 commands in, pixels in VRAM out."""
