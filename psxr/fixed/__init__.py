@@ -1,0 +1,72 @@
+"""Integer arithmetic that gives the same answer everywhere, in kernels and in plain Python."""
+
+from psxr.fixed.angles import (
+    HALF_TURN,
+    QUARTER_TURN,
+    TURN,
+    atan2,
+    cos_q30,
+    from_degrees,
+    sin_q30,
+    to_degrees,
+    wrap_angle,
+)
+from psxr.fixed.easing import Easing, ease
+from psxr.fixed.numbers import (
+    ONE,
+    ONE_Q16,
+    ONE_Q30,
+    clamp,
+    from_float,
+    isqrt,
+    round_shift,
+    to_float,
+)
+from psxr.fixed.portable import portable
+from psxr.fixed.vectors import (
+    Matrix,
+    Vector,
+    add,
+    cross,
+    dot,
+    length,
+    rotate,
+    rotation_q30,
+    scale,
+    subtract,
+    transpose,
+)
+
+__all__ = [
+    "HALF_TURN",
+    "ONE",
+    "ONE_Q16",
+    "ONE_Q30",
+    "QUARTER_TURN",
+    "TURN",
+    "Easing",
+    "Matrix",
+    "Vector",
+    "add",
+    "atan2",
+    "clamp",
+    "cos_q30",
+    "cross",
+    "dot",
+    "ease",
+    "from_degrees",
+    "from_float",
+    "isqrt",
+    "length",
+    "portable",
+    "rotate",
+    "rotation_q30",
+    "round_shift",
+    "scale",
+    "sin_q30",
+    "subtract",
+    "to_degrees",
+    "to_float",
+    "transpose",
+    "wrap_angle",
+]
