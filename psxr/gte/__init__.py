@@ -1,0 +1,32 @@
+"""The console's geometry coprocessor: `project` for Python, and its formulas for kernels."""
+
+from psxr.gte.color import cue_channel, depth_cue, light, shade
+from psxr.gte.geometry import (
+    SCREEN_MAX_PX,
+    SCREEN_MIN_PX,
+    average_z,
+    divide,
+    divide_saturated,
+    nclip,
+    perspective,
+    perspective_saturated,
+    transform,
+)
+from psxr.gte.rtps import project
+
+__all__ = [
+    "SCREEN_MAX_PX",
+    "SCREEN_MIN_PX",
+    "average_z",
+    "cue_channel",
+    "depth_cue",
+    "divide",
+    "divide_saturated",
+    "light",
+    "nclip",
+    "perspective",
+    "perspective_saturated",
+    "project",
+    "shade",
+    "transform",
+]

@@ -1,0 +1,106 @@
+"""The GTE's geometry formulas, in 64 bits. Only kernels can call them.
+
+They equal the chip within its range, and carry on where its registers would saturate.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from numba import extending, types
+
+from psxr.fixed import Matrix, Vector, clamp, dot
+from psxr.jit import inline
+
+SCREEN_MIN_PX = -1024
+SCREEN_MAX_PX = 1023
+_MAX_QUOTIENT_Q16 = 0x1FFFF
+
+# The chip's first guesses at 1/d, for d from 0.5 to 1 in 256 steps.
+_RECIPROCALS_Q8 = np.maximum((0x40000 // np.arange(0x100, 0x201) + 1) // 2, 0x101).astype(np.int16)
+
+
+def _define_leading_zeros(_context: Any, _value: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        zero_is_undefined = context.get_constant(types.boolean, True)
+        return builder.ctlz(arguments[0], zero_is_undefined)
+
+    return types.int64(types.int64), generate
+
+
+_leading_zeros = cast(Callable[[int], int], extending.intrinsic(_define_leading_zeros))
+
+
+@inline
+def transform(matrix: Matrix, translation: Vector, vector: Vector, shift: int) -> Vector:
+    """Return (matrix * vector + translation) >> shift. The translation is already scaled."""
+    return (
+        (dot(matrix[0], vector) + translation[0]) >> shift,
+        (dot(matrix[1], vector) + translation[1]) >> shift,
+        (dot(matrix[2], vector) + translation[2]) >> shift,
+    )
+
+
+@inline
+def divide(h: int, z: int) -> int:
+    """Return h / z with 16 fraction bits, for 1 <= z <= 65535 and 0 <= h <= 65535.
+
+    Like the chip, it refines a guess from a table by one Newton step, so it is not exact.
+    """
+    shift = _leading_zeros(z) - 48
+    divisor_q16 = z << shift
+    guess_q8: int = _RECIPROCALS_Q8[((divisor_q16 + 0x40) >> 7) - 0x100]
+    correction_q16 = (0x2000080 - divisor_q16 * guess_q8) >> 8
+    reciprocal_q16 = (correction_q16 * guess_q8 + 0x80) >> 8
+    return ((h << shift) * reciprocal_q16 + 0x8000) >> 16
+
+
+@inline
+def divide_saturated(h: int, z: int) -> int:
+    """Like `divide`, but stuck just under 2 when z is h / 2 or less, zero and negative too."""
+    return min(divide(h, z), _MAX_QUOTIENT_Q16) if 2 * z > h else _MAX_QUOTIENT_Q16
+
+
+@inline
+def _excess_bits(z: int) -> int:
+    return 48 - _leading_zeros(z | 0xFFFF)
+
+
+@inline
+def _to_screen(view: int, quotient_q16: int, excess_bits: int, centre_q16: int) -> int:
+    # Flooring here is what makes vertices snap. Rounding would change the look.
+    return ((view * quotient_q16 >> excess_bits) + centre_q16) >> 16
+
+
+@inline
+def perspective(x: int, y: int, z: int, h: int, ofx: int, ofy: int) -> tuple[int, int]:
+    """Project a view-space point with z >= 1 to a pixel, about a centre given in 16.16.
+
+    A z of more than 16 bits is shifted down for the division. The pixel must lie within 2**46.
+    """
+    excess = _excess_bits(z)
+    quotient_q16 = divide(h, z >> excess)
+    return _to_screen(x, quotient_q16, excess, ofx), _to_screen(y, quotient_q16, excess, ofy)
+
+
+@inline
+def perspective_saturated(x: int, y: int, z: int, h: int, ofx: int, ofy: int) -> tuple[int, int]:
+    """Like `perspective`, for any z, with the chip's limits on the quotient and the pixel."""
+    excess = _excess_bits(max(z, 0))
+    quotient_q16 = divide_saturated(h, z >> excess)
+    return (
+        clamp(_to_screen(x, quotient_q16, excess, ofx), SCREEN_MIN_PX, SCREEN_MAX_PX),
+        clamp(_to_screen(y, quotient_q16, excess, ofy), SCREEN_MIN_PX, SCREEN_MAX_PX),
+    )
+
+
+@inline
+def nclip(x0: int, y0: int, x1: int, y1: int, x2: int, y2: int) -> int:
+    """Return twice a triangle's area, positive if it runs clockwise on the screen."""
+    return (x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)
+
+
+@inline
+def average_z(total: int, zsf: int) -> int:
+    """Scale the sum of a face's depths by a 4.12 factor, as AVSZ3 and AVSZ4 do."""
+    return total * zsf >> 12

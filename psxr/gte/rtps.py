@@ -1,0 +1,92 @@
+"""The chip's whole perspective transformation, RTPS, for arrays of vertices."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from psxr.errors import Error
+from psxr.fixed import ONE, Matrix, Vector, clamp
+from psxr.gte.geometry import divide_saturated, perspective_saturated, transform
+from psxr.gte.registers import to_ir, to_mac
+from psxr.jit import kernel
+
+Integers = NDArray[np.int64]
+
+
+class _Controls(NamedTuple):
+    rotation: Matrix
+    translation_q12: Vector
+    h: int
+    ofx: int
+    ofy: int
+    dqa: int
+    dqb: int
+
+
+def project(
+    vertices: ArrayLike,
+    rotation: ArrayLike,
+    translation: ArrayLike,
+    *,
+    h: int,
+    ofx: int,
+    ofy: int,
+    dqa: int,
+    dqb: int,
+) -> tuple[Integers, Integers, Integers, Integers]:
+    """Run RTPS with sf=1 and lm=0, and return SX, SY, SZ and IR0, each of shape (N,).
+
+    Arguments are register values, signed or as their unsigned bits. These have 16 bits: `vertices`
+    (N, 3), `rotation` (3, 3) in 4.12, `h` and `dqa`. These have 32: `translation` (3,), `ofx` and
+    `ofy` in 16.16, and `dqb`.
+    """
+    points = _registers("vertices", vertices, 16, ("N", 3))
+    top, middle, bottom = _registers("rotation", rotation, 16, (3, 3)).tolist()
+    controls = _Controls(
+        (tuple(top), tuple(middle), tuple(bottom)),
+        tuple((_registers("translation", translation, 32, (3,)) << 12).tolist()),
+        h=int(_registers("h", h, 16)) & 0xFFFF,
+        ofx=int(_registers("ofx", ofx, 32)),
+        ofy=int(_registers("ofy", ofy, 32)),
+        dqa=int(_registers("dqa", dqa, 16)),
+        dqb=int(_registers("dqb", dqb, 32)),
+    )
+    results = np.empty((4, len(points)), np.int64)
+    _project_all(points, controls, results)
+    return results[0], results[1], results[2], results[3]
+
+
+def _registers(
+    name: str, values: ArrayLike, bits: int, shape: tuple[int | str, ...] = ()
+) -> Integers:
+    """Check an argument, and return it as signed registers of that many bits."""
+    wanted = f"integers of shape ({', '.join(map(str, shape))})" if shape else "an integer"
+    problem = f"gte.project: {name} must be {wanted}"
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise Error(f"{problem}, but its rows differ in length") from None
+    if array.ndim != len(shape) or any(
+        size not in ("N", found) for size, found in zip(shape, array.shape, strict=True)
+    ):
+        raise Error(f"{problem}, but its shape is {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise Error(f"{problem}, but its type is {array.dtype}")
+    sign = 1 << (bits - 1)
+    outside = array[(array < -sign) | (array >= 2 * sign)]
+    if outside.size:
+        raise Error(f"gte.project: {name} must fit in {bits} bits, and {outside[0]} does not")
+    return ((array.astype(np.int64, order="C") + sign) & (2 * sign - 1)) - sign
+
+
+@kernel
+def _project_all(vertices: Integers, controls: _Controls, results: Integers) -> None:
+    rotation, translation_q12, h, ofx, ofy, dqa, dqb = controls
+    for i in range(len(vertices)):
+        vertex = (vertices[i, 0], vertices[i, 1], vertices[i, 2])
+        x, y, z = transform(rotation, translation_q12, vertex, 12)
+        sz = clamp(to_mac(z), 0, 0xFFFF)
+        results[0, i], results[1, i] = perspective_saturated(to_ir(x), to_ir(y), sz, h, ofx, ofy)
+        results[2, i] = sz
+        results[3, i] = clamp((divide_saturated(h, sz) * dqa + dqb) >> 12, 0, ONE)
