@@ -1,0 +1,21 @@
+"""Images to textures in VRAM: read, mapped onto faces, shrunk, reduced and packed."""
+
+from psxr.assets.textures.mapping import map_faces
+from psxr.assets.textures.reading import is_cutout, read_texture
+from psxr.assets.textures.tim import Tim, TimBlock, parse_tim
+from psxr.assets.textures.use import Level, Mapping, PackedTextures, Placement, Region, TextureUse
+
+__all__ = [
+    "Level",
+    "Mapping",
+    "PackedTextures",
+    "Placement",
+    "Region",
+    "TextureUse",
+    "Tim",
+    "TimBlock",
+    "is_cutout",
+    "map_faces",
+    "parse_tim",
+    "read_texture",
+]
