@@ -1,7 +1,7 @@
 """Vectors as three integers, and matrices as three rows that act on column vectors."""
 
 from psxr.fixed.angles import cos_q30, sin_q30
-from psxr.fixed.numbers import isqrt, round_shift
+from psxr.fixed.numbers import ONE_Q30, isqrt, round_shift
 from psxr.fixed.portable import portable
 
 Vector = tuple[int, int, int]
@@ -78,7 +78,7 @@ def rotation_q30(x_angle: int, y_angle: int, z_angle: int) -> Matrix:
     sin_y, cos_y = sin_q30(y_angle), cos_q30(y_angle)
     sin_z, cos_z = sin_q30(z_angle), cos_q30(z_angle)
     # The rows of Ry * Rx, each multiplied by Rz from the right.
-    undo_z = ((cos_z, sin_z, 0), (-sin_z, cos_z, 0), (0, 0, 1 << 30))
+    undo_z = ((cos_z, sin_z, 0), (-sin_z, cos_z, 0), (0, 0, ONE_Q30))
     return (
         rotate(undo_z, (cos_y, round_shift(sin_y * sin_x, 30), round_shift(sin_y * cos_x, 30))),
         rotate(undo_z, (0, cos_x, -sin_x)),

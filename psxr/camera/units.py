@@ -1,0 +1,75 @@
+"""Checked conversions between the user's metres, degrees and seconds and a camera's integers."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from psxr import fixed
+from psxr.errors import Error
+
+MAX_METRES = 1_000_000  # Keeps the distance between any two points within the kernels' 64 bits.
+MIN_FOV, MAX_FOV = 1, 179
+_MAX_DEGREES = 1_000_000_000
+_MAX_SECONDS = 1_000_000
+_NUMBER = (float, int, Fraction, np.floating, np.integer)
+
+
+def check(name: str, value: object, low: int, high: int, label: str) -> float:
+    """Return a number from `low` to `high` as a float. Anything else, NaN too, is an `Error`."""
+    if isinstance(value, _NUMBER) and low <= value <= high:
+        return float(value)
+    raise Error(f"camera: {name} must be from {low:,} to {high:,} {label}, not {value!r}")
+
+
+class Unit(NamedTuple):
+    """A range of values that the user may give, and how they are stored."""
+
+    label: str
+    low: int
+    high: int
+    to_fixed: Callable[[float], int]
+    to_float: Callable[[int], float]
+
+    def one(self, name: str, value: float) -> int:
+        """Check and convert a number."""
+        return self.to_fixed(check(name, value, self.low, self.high, self.label))
+
+    def several(self, name: str, values: Any, count: int) -> Any:
+        """Check and convert a sequence of `count` numbers, to a tuple."""
+        try:
+            fits = len(values) == count
+        except TypeError:
+            fits = False
+        if not fits:
+            raise Error(f"camera: {name} must be {count} numbers, not {values!r}")
+        return tuple([self.one(name, value) for value in values])
+
+
+def _metres(low: int) -> Unit:
+    return Unit("metres", low, MAX_METRES, fixed.from_float, fixed.to_float)
+
+
+def _tidy_degrees(angle: int) -> float:
+    """Return an angle to a millionth of a degree, so that 60 reads back as 60."""
+    return round(fixed.to_degrees(angle), 6)
+
+
+def _degrees(low: int, high: int) -> Unit:
+    return Unit("degrees", low, high, fixed.from_degrees, _tidy_degrees)
+
+
+COORDINATE = _metres(-MAX_METRES)
+DISTANCE = _metres(0)
+ANGLE = _degrees(-_MAX_DEGREES, _MAX_DEGREES)
+MAX_ANGLE = _degrees(0, 180)
+FOV = _degrees(MIN_FOV, MAX_FOV)
+
+
+def angle_step(name: str, degrees: float, dt: float | None) -> int:
+    """Convert a change of angle. With `dt`, `degrees` is a rate for that many seconds."""
+    if dt is None:
+        return ANGLE.one(name, degrees)
+    rate = check(name, degrees, ANGLE.low, ANGLE.high, "degrees a second")
+    return ANGLE.one(f"{name} times dt", rate * check("dt", dt, 0, _MAX_SECONDS, "seconds"))
