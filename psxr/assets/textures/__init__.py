@@ -1,6 +1,8 @@
 """Images to textures in VRAM: read, mapped onto faces, shrunk, reduced and packed."""
 
+from psxr.assets.textures.coordinates import texel_coordinates
 from psxr.assets.textures.mapping import map_faces
+from psxr.assets.textures.packing import pack
 from psxr.assets.textures.reading import is_cutout, read_texture
 from psxr.assets.textures.tim import Tim, TimBlock, parse_tim
 from psxr.assets.textures.use import Level, Mapping, PackedTextures, Placement, Region, TextureUse
@@ -16,6 +18,8 @@ __all__ = [
     "TimBlock",
     "is_cutout",
     "map_faces",
+    "pack",
     "parse_tim",
     "read_texture",
+    "texel_coordinates",
 ]

@@ -80,9 +80,8 @@ class _Axis:
     ) -> tuple[Floats, Extension]:
         """Coordinates on an image that is extended so that it only ever has to repeat."""
         values, crosses = self.values.take(faces, axis=1), self.crosses[faces]
-        extension = Extension()
         if repeats and self.wrap is Wrap.REPEAT:
-            return values - np.floor(values.min(axis=0)), extension
+            return values - np.floor(values.min(axis=0)), Extension()
         if self.wrap is Wrap.MIRROR and crosses.any():
             return values / 2 - np.floor(values.min(axis=0) / 2), Extension(mirrored=True)
 

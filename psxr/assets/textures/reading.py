@@ -47,8 +47,9 @@ def is_cutout(texture: Texture) -> bool:
     clear = np.count_nonzero(alpha < NEARLY_CLEAR)
     solid = np.count_nonzero(alpha >= _NEARLY_SOLID)
     partial = alpha.size - clear - solid
-    # The soft edge of a cut-out is smaller than what lies on either side of it.
-    return bool(partial <= min(clear, solid))
+    # The soft edge of a cut-out is smaller than what lies on either side of it. Nor should a
+    # speck of glass in an atlas turn the whole model ghostly.
+    return bool(partial <= min(clear, solid) or 32 * partial <= solid)
 
 
 def _read_tim(data: bytes, name: str, palette: int) -> Texture:

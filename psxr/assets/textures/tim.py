@@ -68,7 +68,7 @@ class Tim:
         position = self.palette_position(number)
         if self.clut is None or position is None:
             greys = np.arange(count) * 31 // (count - 1)
-            return words.from_channels(np.stack([greys] * 3, axis=-1)) | words.STP
+            return words.solid(np.stack([greys] * 3, axis=-1))
         entries = self.clut.words[position[1] - self.clut.y, position[0] - self.clut.x :][:count]
         return np.pad(entries, (0, count - len(entries)))
 

@@ -16,10 +16,10 @@ def channels(words: Words) -> NDArray[np.uint8]:
     return np.stack([words & 31, words >> 5 & 31, words >> 10 & 31], axis=-1).astype(np.uint8)
 
 
-def from_channels(levels: NDArray[np.integer]) -> Words:
-    """The inverse of `channels`, with bit 15 clear."""
-    wide = levels.astype(np.uint16)
-    return wide[..., 0] | wide[..., 1] << 5 | wide[..., 2] << 10
+def solid(levels: NDArray[np.integer]) -> Words:
+    """The inverse of `channels`, with bit 15 set so that black is no hole."""
+    red, green, blue = (levels[..., channel].astype(np.uint16) for channel in range(3))
+    return np.asarray(red | green << 5 | blue << 10 | STP, np.uint16)
 
 
 def to_rgba(words: Words) -> NDArray[np.uint8]:

@@ -1,0 +1,119 @@
+"""UVs to texels, such that a face never shows what lies beside it in the image."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.assets.textures import words
+from psxr.assets.textures.use import Level
+from psxr.assets.textures.words import Words
+
+Integers = NDArray[np.int32]
+
+_ONE = 256  # A texel, with 8 fraction bits.
+_MAX_Q8 = 1 << 29
+_SLIVER = 1 / 16  # Of a source pixel: the rounding in an exporter's UVs.
+_SHARP = 2  # Steps of a 5-bit channel. A larger change is an edge in the picture.
+_BATCH = 16_384  # Faces at a time, so that the temporaries stay in the cache.
+
+
+def texel_coordinates(uvs: NDArray[np.floating], level: Level, repeats: bool) -> Integers:
+    """(faces, 4, 2) UVs as texels from the level's top left, with 8 fraction bits.
+
+    Inside an image, every value between a face's corners floors to one of the face's own texels.
+    Pass all the faces of a mesh together: they tell where its UV islands end.
+    """
+    result = np.empty(uvs.shape, np.int32)
+    batches = [slice(start, start + _BATCH) for start in range(0, len(uvs), _BATCH)]
+    if repeats:
+        for batch in batches:
+            for axis, side in enumerate((level.width, level.height)):
+                scaled = np.rint(uvs[batch, :, axis] * np.float64(side * _ONE))
+                result[batch, :, axis] = scaled.clip(-_MAX_Q8, _MAX_Q8)
+        return result
+
+    spans = [
+        (
+            _Span(uvs[batch, :, 0], level.source_size[0], level.width),
+            _Span(uvs[batch, :, 1], level.source_size[1], level.height),
+        )
+        for batch in batches
+    ]
+    for axis, colors in enumerate((level.colors, level.colors.T)):
+        if level.source_size[axis] > colors.shape[1]:
+            _leave_out_mixed([(pair[axis], pair[1 - axis]) for pair in spans], colors)
+    for batch, pair in zip(batches, spans, strict=True):
+        for axis, span in enumerate(pair):
+            result[batch, :, axis] = span.corners_q8.T
+    return result
+
+
+class _Span:
+    """Faces along one axis: their corners, and the texels that they cover."""
+
+    def __init__(self, uvs: NDArray[np.floating], pixels: int, texels: int) -> None:
+        corners = np.array(uvs.T, np.float64, order="C").clip(0, 1)  # (4, faces) reduces fastest.
+        low, high = corners.min(axis=0) * pixels, corners.max(axis=0) * pixels
+        # The source pixels that a face covers. One that covers none takes the one it lies in.
+        start, end = np.floor(low + _SLIVER), np.ceil(high - _SLIVER)
+        start = np.where(end > start, start, np.floor((low + high) / 2).clip(max=pixels - 1))
+        end = np.maximum(end, start + 1)
+
+        # The box filter gives a pixel to the texel that holds its centre. So, of the texels that a
+        # face touches, only the first and the last can have pixels from outside it mixed in.
+        def texel_of(pixel: NDArray[np.float64]) -> Integers:
+            return (np.ceil((pixel + 0.5) * texels / pixels) - 1).astype(np.int32)
+
+        if texels < pixels:
+            self.first, self.last = texel_of(start), texel_of(end - 1)
+        else:
+            self.first = np.ceil(start * texels / pixels).astype(np.int32)
+            self.last = np.floor(end * texels / pixels).astype(np.int32) - 1
+        self.first_is_mixed = texel_of(start - 1) == self.first
+        self.last_is_mixed = texel_of(end) == self.last
+        scaled = np.rint(corners * (texels * _ONE)).astype(np.int32)
+        self.corners_q8: Integers = scaled.clip(self.first * _ONE, (self.last + 1) * _ONE - 1)
+
+    @property
+    def corner_texels(self) -> Integers:
+        return self.corners_q8 // _ONE
+
+    @property
+    def is_square(self) -> NDArray[np.bool_]:
+        """Whether each face has corners only at its two ends."""
+        texels = self.corner_texels
+        return np.asarray(((texels == self.first) | (texels == self.last)).all(axis=0))
+
+
+def _leave_out_mixed(batches: list[tuple[_Span, _Span]], colors: Words) -> None:
+    """Move corners off the texels that shrinking has mixed with what lies beyond their face.
+
+    Moving every such corner would tear an island at each of its inner edges. So a corner moves
+    only at the rim of an island, where no face lies on the other side, or at the side of a
+    rectangle that runs along an edge in the picture, as between two cells of an atlas.
+    Each pair is the axis that runs along the rows of `colors`, and then the other one.
+    """
+    width = colors.shape[1]
+    cells = [across.corner_texels * width + along.corner_texels for along, across in batches]
+    face_before, face_after = np.zeros((2, colors.size), np.bool_)
+    for (along, _), cell in zip(batches, cells, strict=True):
+        face_before[cell[along.corner_texels > along.first]] = True
+        face_after[cell[along.corner_texels < along.last]] = True
+    edges = _edges_above(colors)
+
+    for (along, across), cell in zip(batches, cells, strict=True):
+        rectangle = along.is_square & across.is_square
+        at_first, at_last = (
+            rectangle & (edges[across.last + 1, column] > edges[across.first, column])
+            for column in (along.first, along.last)
+        )
+        has_pure = along.first + along.first_is_mixed <= along.last - along.last_is_mixed
+        first = along.first + (has_pure & along.first_is_mixed & (at_first | ~face_before[cell]))
+        last = along.last - (has_pure & along.last_is_mixed & (at_last | ~face_after[cell]))
+        along.corners_q8 = along.corners_q8.clip(first * _ONE, (last + 1) * _ONE - 1)
+
+
+def _edges_above(colors: Words) -> Integers:
+    """For each column, how many texels above each row lie between two unlike ones."""
+    padded = words.to_rgba(np.pad(colors, ((0, 0), (1, 1)), mode="edge")).astype(np.int16) >> 3
+    sharp = (np.abs(padded[:, 2:] - padded[:, :-2]) > _SHARP).any(axis=2)
+    return np.pad(sharp, ((1, 0), (0, 0))).cumsum(axis=0, dtype=np.int32)
