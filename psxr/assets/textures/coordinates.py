@@ -51,8 +51,10 @@ class _Span:
     """Faces along one axis: their corners, and the texels that they cover."""
 
     def __init__(self, uvs: NDArray[np.floating], pixels: int, texels: int) -> None:
-        corners = np.array(uvs.T, np.float64, order="C").clip(0, 1)  # (4, faces) reduces fastest.
-        low, high = corners.min(axis=0) * pixels, corners.max(axis=0) * pixels
+        corners = np.array(uvs.T, np.float64, order="C")  # (4, faces) reduces fastest.
+        corners = corners.clip(0, 1) * pixels
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        self.corners_at_ends = ((corners < low + _SLIVER) | (corners > high - _SLIVER)).all(axis=0)
         # The source pixels that a face covers. One that covers none takes the one it lies in.
         start, end = np.floor(low + _SLIVER), np.ceil(high - _SLIVER)
         start = np.where(end > start, start, np.floor((low + high) / 2).clip(max=pixels - 1))
@@ -68,20 +70,12 @@ class _Span:
         else:
             self.first = np.ceil(start * texels / pixels).astype(np.int32)
             self.last = np.floor(end * texels / pixels).astype(np.int32) - 1
-        self.first_is_mixed = texel_of(start - 1) == self.first
+        self.first_is_mixed = (start - 0.5) * texels / pixels >= self.first  # A tie may be.
         self.last_is_mixed = texel_of(end) == self.last
-        scaled = np.rint(corners * (texels * _ONE)).astype(np.int32)
+        scaled = np.rint(corners * (texels * _ONE / pixels)).astype(np.int32)
         self.corners_q8: Integers = scaled.clip(self.first * _ONE, (self.last + 1) * _ONE - 1)
-
-    @property
-    def corner_texels(self) -> Integers:
-        return self.corners_q8 // _ONE
-
-    @property
-    def is_square(self) -> NDArray[np.bool_]:
-        """Whether each face has corners only at its two ends."""
-        texels = self.corner_texels
-        return np.asarray(((texels == self.first) | (texels == self.last)).all(axis=0))
+        # Not held within the face, so that faces agree on where a shared corner is.
+        self.corner_texels: Integers = np.minimum(scaled // _ONE, texels - 1)
 
 
 def _leave_out_mixed(batches: list[tuple[_Span, _Span]], colors: Words) -> None:
@@ -101,7 +95,7 @@ def _leave_out_mixed(batches: list[tuple[_Span, _Span]], colors: Words) -> None:
     edges = _edges_above(colors)
 
     for (along, across), cell in zip(batches, cells, strict=True):
-        rectangle = along.is_square & across.is_square
+        rectangle = along.corners_at_ends & across.corners_at_ends
         at_first, at_last = (
             rectangle & (edges[across.last + 1, column] > edges[across.first, column])
             for column in (along.first, along.last)

@@ -56,7 +56,7 @@ class _Writer:
             entries = pictures.as_drawn(plan.tim.palette(plan.use.texture.tim_palette), plan.use)
             texels = plan.tim.texels()
         else:
-            entries = palettes.choose_palette(plan.colors, 1 << plan.bits)
+            entries = palettes.shared_palette(colors, 1 << plan.bits)
             texels = palettes.index(colors[0], entries)
         levels = (
             self._level(texels, colors[0]),

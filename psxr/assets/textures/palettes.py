@@ -20,6 +20,16 @@ def distinct(colors: Words) -> Words:
     return _histogram(colors)[0]
 
 
+def shared_palette(levels: list[Words], entries: int) -> Words:
+    """A palette for the first picture. Entries that it leaves spare go to its smaller copies."""
+    palette = choose_palette(levels[0], entries)
+    if len(levels) == 1 or len(palette) == entries:
+        return palette
+    others = np.concatenate([level.ravel() for level in levels[1:]])
+    others = others[(others != words.HOLE) & ~np.isin(others, palette, kind="table")]
+    return np.concatenate([palette, choose_palette(others, entries - len(palette))])
+
+
 def choose_palette(colors: Words, entries: int) -> Words:
     """At most `entries` colours for a picture: its own if they fit. A hole takes an entry."""
     present, counts = _histogram(colors)

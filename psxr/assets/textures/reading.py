@@ -1,6 +1,7 @@
 """Image files to textures."""
 
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +19,9 @@ NEARLY_CLEAR = 32  # In a blended texture, alpha below this is a hole.
 _NEARLY_SOLID = 224
 _CUTOUT_SAMPLES = 256  # Rows and columns enough to judge a texture by.
 
-# Pillow's own guard warns at a third of the largest image that we accept.
+# Pillow's own guard would refuse the largest images that we accept. It refuses at twice this.
 if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_SIDE * MAX_SIDE)
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_SIDE * MAX_SIDE // 2)
 
 
 def read_texture(source: Path | bytes, name: str, palette: int = 0) -> Texture:
@@ -63,7 +64,9 @@ def _read_tim(data: bytes, name: str, palette: int) -> Texture:
 
 def _decode(data: bytes) -> NDArray[np.uint8]:
     try:
-        with Image.open(io.BytesIO(data)) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as image:
+            if image.format == "EPS":  # Pillow would hand it to Ghostscript to run.
+                raise Error("PostScript is not read; save the image as PNG")
             _check_size(*image.size)
             return _to_rgba(image)
     except Error:
