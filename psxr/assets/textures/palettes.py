@@ -12,6 +12,7 @@ from psxr.assets.textures.words import Words
 Integers = NDArray[np.int64]
 
 _KMEANS_ROUNDS = 3
+_BLENDS = 16  # Entries enough for the colours that only distant faces show.
 _STP_DISTANCE = 63  # Farther than any two colours, so that an entry never mixes the two kinds.
 
 
@@ -25,9 +26,10 @@ def shared_palette(levels: list[Words], entries: int) -> Words:
     palette = choose_palette(levels[0], entries)
     if len(levels) == 1 or len(palette) == entries:
         return palette
+    spare = min(entries - len(palette), _BLENDS)
     others = np.concatenate([level.ravel() for level in levels[1:]])
     others = others[(others != words.HOLE) & ~np.isin(others, palette, kind="table")]
-    return np.concatenate([palette, choose_palette(others, entries - len(palette))])
+    return np.concatenate([palette, choose_palette(others, spare)])
 
 
 def choose_palette(colors: Words, entries: int) -> Words:
