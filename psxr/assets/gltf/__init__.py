@@ -1,0 +1,1 @@
+"""glTF 2.0, as text or as GLB."""

@@ -1,0 +1,87 @@
+"""A glTF file's nodes, put in order and placed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from psxr.assets.gltf import schema
+from psxr.assets.gltf.document import pick
+from psxr.assets.limits import MAX_PARTS, check_limit
+from psxr.assets.rig import NO_PARENT, Skeleton
+from psxr.assets.space import IDENTITY, Floats, compose, from_parts, unit
+from psxr.errors import Error
+
+
+class Hierarchy(NamedTuple):
+    """All nodes, parents first, beginning with those of the default scene."""
+
+    nodes: list[schema.Node]
+    in_scene: int  # How many of them the default scene has.
+    numbers: list[int]  # For each index in the file, the node's place here.
+    skeleton: Skeleton
+    model_from_node: Floats  # (nodes, 3, 4) at rest
+
+
+def read_hierarchy(root: schema.Root) -> Hierarchy:
+    """Check that the nodes form trees, and work out where each is."""
+    # A file that is only a library of meshes shows them all.
+    nodes = root.nodes or tuple(schema.Node(mesh=index) for index in range(len(root.meshes)))
+    check_limit(len(nodes), MAX_PARTS, "nodes")
+    parent_of = _parents(nodes)
+    tops = [index for index in range(len(nodes)) if index not in parent_of]
+    shown = set(tops)
+    if root.scenes and root.nodes:
+        shown = set(pick(root.scenes, root.scene, "scene").nodes)
+        pick(nodes, max(shown, default=0), "node")
+    # Some exporters list a node below the top of its tree, against the specification.
+    trees = [_walk(nodes, top) for top in tops]
+    order = [node for tree in trees if not shown.isdisjoint(tree) for node in tree]
+    in_scene = len(order)
+    order += [node for tree in trees if shown.isdisjoint(tree) for node in tree]
+    if len(order) < len(nodes):
+        looped = min(set(parent_of) - set(order))
+        for _ in nodes:  # Climb out of whatever merely hangs from the loop.
+            looped = parent_of[looped]
+        raise Error(f"node {looped} is its own ancestor")
+
+    numbers: list[int] = np.argsort(order).tolist()
+    parents = [numbers[parent_of[index]] if index in parent_of else NO_PARENT for index in order]
+    ordered = [nodes[index] for index in order]
+    skeleton = _skeleton(ordered, parents)
+    local = from_parts(skeleton.translations, skeleton.rotations, skeleton.scales)
+    placed = compose(local, skeleton.fixed)
+    for node, parent in enumerate(parents):
+        if parent != NO_PARENT:
+            placed[node] = compose(placed[parent], placed[node])
+    return Hierarchy(ordered, in_scene, numbers, skeleton, placed)
+
+
+def _parents(nodes: tuple[schema.Node, ...]) -> dict[int, int]:
+    parent_of: dict[int, int] = {}
+    for parent, node in enumerate(nodes):
+        for child in node.children:
+            pick(nodes, child, "node")
+            if child in parent_of:
+                raise Error(f"node {child} is a child of both {parent_of[child]} and {parent}")
+            parent_of[child] = parent
+    return parent_of
+
+
+def _walk(nodes: tuple[schema.Node, ...], top: int) -> list[int]:
+    order, waiting = [], [top]
+    while waiting:
+        order.append(waiting.pop())
+        waiting += nodes[order[-1]].children[::-1]
+    return order
+
+
+def _skeleton(nodes: list[schema.Node], parents: list[int]) -> Skeleton:
+    fixed = np.tile(IDENTITY, (len(nodes), 1, 1))
+    parts = np.empty((len(nodes), 10))
+    for index, node in enumerate(nodes):
+        if node.matrix:
+            fixed[index] = np.reshape(node.matrix, (4, 4)).T[:3]
+        source = schema.Node() if (fixed[index] != IDENTITY).any() else node
+        parts[index] = *source.translation, *source.rotation, *source.scale
+    translations, rotations, scales = np.hsplit(parts, [3, 7])
+    return Skeleton(np.array(parents, np.int32), translations, unit(rotations), scales, fixed)

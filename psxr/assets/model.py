@@ -1,0 +1,110 @@
+"""A loaded model: its mesh and all else that the file held."""
+
+import fnmatch
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.assets.mesh import Color, Mesh
+from psxr.assets.messages import unknown_name
+from psxr.assets.rig import NO_PARENT, Clip, Rig
+from psxr.assets.space import Vector
+from psxr.assets.tidy import select_faces
+from psxr.errors import Error
+
+
+@dataclass(frozen=True)
+class Node:
+    """A glTF node, or an OBJ object or group."""
+
+    name: str  # May be empty, and need not be unique.
+    parent: int = NO_PARENT  # An earlier index into the model's nodes.
+    triangles: int = 0  # Its own, as in the file.
+
+
+@dataclass(frozen=True)
+class ModelCamera:
+    """A camera saved in a model, at rest, in model space."""
+
+    name: str
+    position: Vector
+    forward: Vector
+    up: Vector
+    fov: float | None  # Vertical, in degrees; None when orthographic.
+    height: float | None  # Of an orthographic view; otherwise None.
+
+
+@dataclass(frozen=True)
+class ModelLight:
+    """A light saved in a model, at rest, in model space."""
+
+    name: str
+    kind: str  # "directional", "point" or "spot"
+    position: Vector
+    direction: Vector  # The way the light travels.
+    color: Color
+    intensity: float  # Lux if directional, otherwise candela.
+    range: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A file's default scene, flattened into one mesh in its rest pose."""
+
+    mesh: Mesh
+    nodes: tuple[Node, ...]
+    face_nodes: NDArray[np.int32]  # (faces,) indices into `nodes`
+    clips: Mapping[str, Clip] = field(default_factory=dict)
+    rig: Rig | None = None  # Present whenever there are clips.
+    cameras: tuple[ModelCamera, ...] = ()
+    lights: tuple[ModelLight, ...] = ()
+    files: tuple[Path, ...] = ()  # Every file that was read, the model's own first.
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def from_mesh(cls, mesh: Mesh) -> Self:
+        """A model of one nameless node."""
+        return cls(mesh, (Node("", triangles=mesh.triangles),), np.zeros(len(mesh.faces), np.int32))
+
+    @property
+    def triangles(self) -> int:
+        """How many the file has in the nodes that are shown, once for each instance."""
+        return sum(node.triangles for node in self.nodes)
+
+    def clip(self, name: str) -> Clip:
+        """Look a clip up, with suggestions if there is none of that name."""
+        if name not in self.clips:
+            raise unknown_name("clip", name, self.clips)
+        return self.clips[name]
+
+    def without(self, patterns: Iterable[str]) -> Self:
+        """Hide nodes, and their descendants, by name or by a pattern such as `*Sword*`."""
+        hidden = np.zeros(len(self.nodes), np.bool_)
+        for pattern in [patterns] if isinstance(patterns, str) else patterns:
+            hidden |= self._matching(pattern)
+        if not hidden.any():
+            return self
+        for index, node in enumerate(self.nodes):
+            hidden[index] |= node.parent != NO_PARENT and hidden[node.parent]
+        if hidden[self.face_nodes].all():
+            raise Error("hiding those nodes leaves nothing to draw")
+        shown = select_faces(self.mesh, ~hidden[self.face_nodes])
+        nodes = zip(self.nodes, hidden, strict=True)
+        return replace(
+            self,
+            mesh=shown.mesh,
+            nodes=tuple(replace(node, triangles=0) if gone else node for node, gone in nodes),
+            face_nodes=self.face_nodes[shown.faces],
+            rig=self.rig and replace(self.rig, vertices=self.rig.vertices[shown.vertices]),
+        )
+
+    def _matching(self, pattern: str) -> list[bool]:
+        names = [node.name for node in self.nodes]
+        matches = [name == pattern or fnmatch.fnmatchcase(name, pattern) for name in names]
+        if not any(matches):
+            raise unknown_name("node", pattern, names)
+        return matches

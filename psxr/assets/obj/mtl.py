@@ -1,0 +1,185 @@
+"""MTL files, read as their exporters meant them."""
+
+import math
+import re
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from psxr.assets.color import as_color, bytes_from_fractions, bytes_from_linear
+from psxr.assets.files import Files, decode_text
+from psxr.assets.mesh import Alpha, Color, Material
+from psxr.assets.messages import blaming, some_of
+from psxr.assets.opacity import choose_alpha
+from psxr.assets.texture import Texture, Wrap
+from psxr.errors import Error
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_MAP_OPTION = re.compile(
+    rf"-(o|s|t|mm)((?:\s+{_NUMBER}(?=\s)){{1,3}})\s+"
+    r"|-(blendu|blendv|bm|boost|cc|clamp|colorspace|imfchan|texres|type)\s+(\S+)\s+",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class _Entry:
+    """One `newmtl` and the statements under it."""
+
+    library: Path
+    linear: bool  # Blender writes amounts of light; other programs write sRGB.
+    statements: dict[str, tuple[int, str]] = field(default_factory=dict)  # Line and value.
+
+    def numbers(self, keyword: str) -> list[float]:
+        line, value = self.statements.get(keyword, (0, ""))
+        words = value.partition("#")[0].lower().split()
+        if words[:1] == ["spectral"]:
+            return []
+        try:
+            numbers = [float(word) for word in words if word not in ("xyz", "-halo")]
+        except ValueError:
+            numbers = [math.nan]
+        if not all(map(math.isfinite, numbers)):
+            raise Error(f"{self.library.name}: line {line}: expected numbers like 0.5: {value!r}")
+        return numbers
+
+    def color(self, keyword: str) -> Color | None:
+        if not (numbers := self.numbers(keyword)):
+            return None
+        encode = bytes_from_linear if self.linear else bytes_from_fractions
+        return as_color(encode(numbers if len(numbers) >= 3 else numbers[:1] * 3))
+
+    def opacity(self) -> float:
+        """Exporters disagree on which way `d` and `Tr` run, but none means "invisible"."""
+        stated = self.numbers("d") or [1 - clear for clear in self.numbers("tr")]
+        return stated[0] if stated and stated[0] > 0 else 1
+
+    def image(self, keyword: str) -> tuple[str, dict[str, str]]:
+        """A map's file name, which may hold spaces, and the options before it."""
+        value = self.statements.get(keyword, (0, ""))[1]
+        options, at = {}, 0
+        while match := _MAP_OPTION.match(value, at):
+            options[(match[1] or match[3]).lower()] = (match[2] or match[4]).lower()
+            at = match.end()
+        return value[at:], options
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A material, and how its map scales and then shifts the file's UVs."""
+
+    material: Material
+    uv_scale: tuple[float, ...] = (1, 1)
+    uv_offset: tuple[float, ...] = (0, 0)
+
+
+def split_statement(line: str) -> tuple[str, str]:
+    """A line's keyword in lower case, and the rest without any comment after it."""
+    keyword, *rest = line.replace("\r", " ").split(maxsplit=1) or [""]
+    return keyword.lower(), re.split(r"\s#\s", "".join(rest), maxsplit=1)[0].strip()
+
+
+def read_surfaces(libraries: list[str], names: list[str], files: Files) -> list[Surface]:
+    """Look up each named material. Any that is not defined is plain white."""
+    entries: dict[str, _Entry] = {}
+    paths = {library: _find_libraries(library, files) for library in libraries or [""]}
+    for path in dict.fromkeys(path for found in paths.values() for path in found):
+        with blaming(path.name):
+            entries |= _parse(decode_text(files.read(path)), path)
+    if lost := [library for library in libraries if not paths[library]]:
+        files.warnings.append(f"{some_of(lost, 3)} was not found, so its materials are white")
+    if names == [""] and len(entries) == 1:
+        names = [*entries]  # Scanners often leave out `usemtl` when there is no choice.
+    entries = {name.casefold(): entry for name, entry in entries.items()} | entries
+    masked: dict[tuple[Texture | None, Texture], Texture] = {}
+    return [
+        _surface(name, entry, files, masked)
+        if (entry := entries.get(name) or entries.get(name.casefold()))
+        else Surface(Material(name))
+        for name in names
+    ]
+
+
+def _find_libraries(value: str, files: Files) -> list[Path]:
+    """`mtllib` names one file with spaces, or several. A renamed model has one of its own name."""
+    if whole := files.find(value):
+        return [whole]
+    each = [path for name in re.findall(r'"[^"]*"|\S+', value) if (path := files.find(name))]
+    namesake = files.find(files.model.stem + ".mtl")
+    return each or ([namesake] if namesake else [])
+
+
+def _parse(text: str, path: Path) -> dict[str, _Entry]:
+    entries: dict[str, _Entry] = {}
+    linear = "# Blender" in text[:200]
+    entry = _Entry(path, linear)
+    continued = ""
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        if line.rstrip().endswith("\\") and not line.lstrip().startswith("#"):
+            continued += line.rstrip()[:-1] + " "
+            continue
+        keyword, value = split_statement(continued + line)
+        continued = ""
+        if keyword == "newmtl":
+            entry = entries[value] = _Entry(path, linear)
+        else:
+            entry.statements[keyword] = number, value
+    return entries
+
+
+def _surface(
+    name: str, entry: _Entry, files: Files, masked: dict[tuple[Texture | None, Texture], Texture]
+) -> Surface:
+    def load(reference: str) -> Texture | None:
+        if not reference:
+            return None
+        return files.texture(files.find(reference, entry.library.parent), reference)
+
+    reference, options = entry.image("map_kd")
+    glows = not reference and bool(entry.image("map_ke")[0])
+    if glows:
+        reference, options = entry.image("map_ke")
+    texture = load(reference)
+    color = entry.color("kd") or (255, 255, 255)
+    if texture:
+        color = (255, 255, 255)  # Beside a map, exporters leave Kd at any value, even black.
+    elif reference and len(set(color)) == 1:
+        color = _stand_in(reference)
+    if (mask := load(entry.image("map_d")[0])) and mask is not texture:
+        if (texture, mask) not in masked:
+            masked[texture, mask] = _masked(texture, mask)
+        texture = masked[texture, mask]
+
+    alpha = choose_alpha(entry.opacity(), texture)
+    wrap = Wrap.CLAMP if options.get("clamp") == "on" else Wrap.REPEAT
+    material = Material(
+        name,
+        color,
+        texture,
+        (wrap, wrap),
+        alpha,
+        double_sided=alpha is not Alpha.OPAQUE,
+        lit=not (glows and texture),
+        emissive=(0, 0, 0) if entry.image("map_ke")[0] else entry.color("ke") or (0, 0, 0),
+    )
+    scale = [*map(float, options.get("s", "").split()), 1, 1]
+    offset = [*map(float, options.get("o", "").split()), 0, 0]
+    return Surface(material, tuple(scale[:2]), tuple(offset[:2]))
+
+
+def _stand_in(reference: str) -> Color:
+    """A pale tint for each missing image, so that a level's surfaces can be told apart."""
+    bits = zlib.crc32(re.split(r"[/\\]", reference)[-1].encode(errors="replace"))
+    grey = 150 + (bits >> 24) % 64
+    return grey + (bits & 31), grey + (bits >> 8 & 31), grey + (bits >> 16 & 31)
+
+
+def _masked(texture: Texture | None, mask: Texture) -> Texture:
+    """Take alpha from another image: its own alpha if it has any, or else its brightness."""
+    opacity = mask.rgba[..., 3 if mask.rgba[..., 3].min() < 255 else 1]
+    rgba = texture.rgba.copy() if texture else np.full_like(mask.rgba, 255)
+    rows, columns = (np.arange(rgba.shape[i]) * opacity.shape[i] // rgba.shape[i] for i in (0, 1))
+    rgba[..., 3] = opacity[np.ix_(rows, columns)]
+    return Texture((texture or mask).name, rgba)

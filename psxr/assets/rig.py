@@ -1,0 +1,88 @@
+"""What moves a model's vertices, as the file gives it."""
+
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.assets.space import Floats
+
+NO_PARENT = -1
+
+
+class Property(enum.Enum):
+    """What a track changes in its node."""
+
+    TRANSLATION = "translation"
+    ROTATION = "rotation"
+    SCALE = "scale"
+    WEIGHTS = "weights"
+
+
+class Interpolation(enum.IntEnum):
+    """How a track gets from one key to the next."""
+
+    STEP = 0
+    LINEAR = 1
+    CUBICSPLINE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """The keys of one property of one node."""
+
+    node: int
+    changes: Property
+    interpolation: Interpolation
+    times: Floats  # (keys,) seconds, never decreasing
+    values: Floats  # (keys, width); a cubic key is three rows: slope in, value, slope out
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """A named animation. Its keys are decoded only when they are asked for."""
+
+    name: str
+    seconds: float
+    read_tracks: Callable[[], list[Track]] = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """Every node at rest, parents before their children.
+
+    A node's matrix is its translation, rotation and scale applied after its `fixed` matrix.
+    """
+
+    parents: NDArray[np.int32]
+    translations: Floats  # (nodes, 3)
+    rotations: Floats  # (nodes, 4) unit quaternions, w last
+    scales: Floats  # (nodes, 3)
+    fixed: Floats  # (nodes, 3, 4)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A run of vertices, before any node has moved them. A rigid part has one joint."""
+
+    node: int  # Whose weights drive the morph targets.
+    positions: Floats  # (vertices, 3)
+    normals: NDArray[np.float32]  # (vertices, 3)
+    joint_nodes: NDArray[np.int32]  # (joints,)
+    joint_from_part: Floats  # (joints, 3, 4)
+    joints: NDArray[np.int32]  # (vertices, influences)
+    weights: Floats  # (vertices, influences); each row sums to 1
+    morphs: NDArray[np.float32]  # (targets, vertices, 6) changes to position and normal
+    morph_weights: Floats  # (targets,) at rest
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """All that is needed to pose a model's mesh."""
+
+    skeleton: Skeleton
+    parts: tuple[Part, ...]
+    vertices: NDArray[np.int32]  # Where each of the mesh's vertices is in the parts, end to end.
+    model_from_file: Floats  # (3, 4) turns the file's up axis to +Y.

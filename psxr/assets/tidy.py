@@ -1,0 +1,132 @@
+"""What every reader's mesh goes through: normals made, vertices shared, triangles paired."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.assets.distinct import distinct
+from psxr.assets.limits import MAX_COORDINATE
+from psxr.assets.mesh import NO_CORNER, Mesh
+from psxr.assets.polygons import Indices
+from psxr.assets.quads import ALONE, pair_triangles
+from psxr.assets.space import Floats, dot, unit
+from psxr.errors import Error
+
+FLAT = 0  # The smoothing group of faces that are not smoothed.
+
+_FACET_STEPS = 4096  # Normals that agree this closely are one normal.
+
+
+class Derived(NamedTuple):
+    """A mesh made from another, and where in that one its vertices and faces were."""
+
+    mesh: Mesh
+    vertices: Indices
+    faces: Indices
+
+
+def check_positions(positions: Floats) -> None:
+    """Refuse coordinates that later arithmetic could not bear."""
+    sound = np.abs(positions) <= MAX_COORDINATE
+    if not sound.all():
+        vertex, axis = np.argwhere(~sound)[0]
+        raise Error(
+            f"vertex {vertex} has the coordinate {positions[vertex, axis]}; "
+            f"each must be a number within ±{MAX_COORDINATE}"
+        )
+
+
+def tidy(
+    mesh: Mesh,
+    *,
+    smoothing: Indices | None = None,
+    nodes: Indices | None = None,
+    bodies: Indices | None = None,
+) -> Derived:
+    """Finish a mesh whose normals may have any length, and are zero where there are none.
+
+    `smoothing` and `nodes` give each face's smoothing group and node. `bodies` numbers the
+    vertices alike where they always move alike; those that differ are neither shared nor paired.
+    """
+    check_positions(mesh.positions)
+    if bodies is None:
+        bodies = np.zeros(len(mesh.positions), np.int32)
+    normals = unit(mesh.normals).astype(np.float32)
+    uvs = np.where(np.isfinite(mesh.uvs), mesh.uvs, np.float32(0))
+    equal = distinct(mesh.positions, normals, uvs, mesh.colors, bodies)
+    used = mesh.faces != NO_CORNER
+    corners = equal.firsts[equal.numbers][mesh.faces[used]]
+
+    lacking = dot(normals, normals) == 0
+    corner_normals = corners
+    if lacking.any():
+        made, numbers = _make_normals(mesh, smoothing)
+        corner_normals = np.where(lacking[corners], len(normals) + numbers, corners)
+        normals = np.concatenate([normals, made], dtype=np.float32)
+
+    shared = distinct(corners, corner_normals)
+    vertices = corners[shared.firsts]
+    faces = np.full(mesh.faces.shape, NO_CORNER, np.int32)
+    faces[used] = shared.numbers
+    mesh = replace(
+        _with_vertices(replace(mesh, uvs=uvs), vertices, faces),
+        normals=normals[corner_normals[shared.firsts]],
+    )
+
+    groups = mesh.face_materials if nodes is None else distinct(mesh.face_materials, nodes).numbers
+    if bodies.any():
+        a, b, c = bodies[vertices][faces[:, :3]].T
+        groups = np.where((a == b) & (a == c), groups, ALONE)
+    needed = np.flatnonzero(pair_triangles(mesh, groups)).astype(np.int32)
+    mesh = replace(mesh, faces=faces[needed], face_materials=mesh.face_materials[needed])
+    return Derived(mesh, vertices, needed)
+
+
+def select_faces(mesh: Mesh, wanted: NDArray[np.bool_]) -> Derived:
+    """Keep some faces, and only the vertices and materials that they use."""
+    faces = mesh.faces[wanted]
+    used = faces != NO_CORNER
+    corners = faces[used]
+    kept = distinct(corners)
+    faces[used] = kept.numbers
+    materials, face_materials = np.unique(mesh.face_materials[wanted], return_inverse=True)
+    selected = replace(
+        _with_vertices(mesh, corners[kept.firsts], faces),
+        face_materials=face_materials.astype(np.int32),
+        materials=tuple(mesh.materials[index] for index in materials),
+    )
+    return Derived(selected, corners[kept.firsts], np.flatnonzero(wanted).astype(np.int32))
+
+
+def _with_vertices(mesh: Mesh, vertices: Indices, faces: Indices) -> Mesh:
+    return replace(
+        mesh,
+        positions=mesh.positions.take(vertices, axis=0),
+        normals=mesh.normals.take(vertices, axis=0),
+        uvs=mesh.uvs.take(vertices, axis=0),
+        colors=mesh.colors.take(vertices, axis=0),
+        faces=faces,
+    )
+
+
+def _make_normals(mesh: Mesh, smoothing: Indices | None) -> tuple[Floats, Indices]:
+    """Return a table of normals, and a row of it for each corner of each face."""
+    used = mesh.faces != NO_CORNER
+    sizes = 3 + used[:, 3]
+    last = np.where(used[:, 3], mesh.faces[:, 3], mesh.faces[:, 1])
+    a, b, c, d = (mesh.positions.take(corner, axis=0) for corner in (*mesh.faces.T[:3], last))
+    areas = np.cross(d - a, c - b)
+    flat = unit(areas)
+    facets = distinct(np.rint(flat * _FACET_STEPS).astype(np.int32))
+    table, numbers = flat[facets.firsts], np.repeat(facets.numbers, sizes)
+
+    if smoothing is not None and (smoothing != FLAT).any():
+        groups = np.repeat(smoothing, sizes)
+        points = distinct(distinct(mesh.positions).numbers[mesh.faces[used]], groups).numbers
+        sums = [np.bincount(points, np.repeat(areas[:, axis], sizes)) for axis in range(3)]
+        numbers = np.where(groups == FLAT, numbers, len(table) + points)
+        table = np.concatenate([table, unit(np.stack(sums, axis=1))])
+    table[~table.any(axis=1), 1] = 1  # Faces without area still need a unit normal.
+    return table, numbers
