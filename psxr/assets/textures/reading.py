@@ -45,12 +45,13 @@ def is_cutout(texture: Texture) -> bool:
     height, width, _ = texture.rgba.shape
     # An odd step does not fall in with the power-of-two patterns that textures have.
     alpha = texture.rgba[:: height // _CUTOUT_SAMPLES | 1, :: width // _CUTOUT_SAMPLES | 1, 3]
-    clear = np.count_nonzero(alpha < NEARLY_CLEAR)
     solid = np.count_nonzero(alpha >= _NEARLY_SOLID)
-    partial = alpha.size - clear - solid
-    # The soft edge of a cut-out is smaller than what lies on either side of it. Nor should a
-    # speck of glass in an atlas turn the whole model ghostly.
-    return bool(partial <= min(clear, solid) or 32 * partial <= solid)
+    partial = (alpha >= NEARLY_CLEAR) & (alpha < _NEARLY_SOLID)
+    # A soft outline is thin, while glass and smoke have partly clear pixels on every side.
+    around = np.pad(partial, 1, mode="edge")
+    glass = partial & around[:-2, 1:-1] & around[2:, 1:-1] & around[1:-1, :-2] & around[1:-1, 2:]
+    # A speck of glass in an atlas should not turn the whole model ghostly.
+    return bool(16 * np.count_nonzero(glass) <= solid and np.count_nonzero(partial) <= 2 * solid)
 
 
 def _read_tim(data: bytes, name: str, palette: int) -> Texture:

@@ -76,6 +76,8 @@ def test_leaves_are_a_cutout(shared):
         pytest.param([100] * 8, False, id="glass"),
         pytest.param([255] * 6 + [100] * 2, False, id="framed glass"),
         pytest.param([0] * 8 + [60, 120, 180, 255], False, id="smoke"),
+        pytest.param([0] * 9 + [60, 90, 120, 150] + [255] * 5, False, id="a ramp beside labels"),
+        pytest.param([0, 100] * 4, False, id="gauze"),
         pytest.param([0, 0, 128, 255, 255], True, id="soft edge"),
         pytest.param([255] * 99 + [100], True, id="a speck of glass"),
     ],
