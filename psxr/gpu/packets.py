@@ -15,6 +15,7 @@ LINE = 0x40
 RECTANGLE = 0x60
 COPY = 0x80
 UPLOAD = 0xA0
+READ_BACK = 0xC0
 DRAW_MODE = 0xE1
 TEXTURE_WINDOW = 0xE2
 AREA_TOP_LEFT = 0xE3
@@ -28,9 +29,12 @@ BLENDED = 0x02
 TEXTURED = 0x04
 QUAD = 0x08
 GOURAUD = 0x10
+POLYLINE = 0x08  # Lines only.
+FIXED_SIZE = 0x18  # Rectangles only: 0 for a size word, or 1, 8 or 16 pixels square.
 
 # Bits of DRAW_MODE beside the texture page.
 DITHER = 1 << 9
+FLIP_X, FLIP_Y = 1 << 12, 1 << 13  # Mirror the textures of rectangles.
 
 # Bits of MASK_MODE.
 SET_MASK = 1

@@ -1,0 +1,111 @@
+"""Draw the queued primitives: find what is visible, then shade only that."""
+
+import numpy as np
+from numba import int64
+
+from psxr.gpu import depth, spans, state
+from psxr.gpu.shading import shade
+from psxr.gpu.state import ROW_SHIFT, Chip
+from psxr.gpu.textures import drawing_area
+from psxr.jit import inline, subroutine
+from psxr.jit.pointers import pointer
+
+_NONE = -1
+
+
+@inline
+def _list_visible(chip: Chip, entry: int, primitive: int, start: int, end: int) -> None:
+    visible = pointer(chip.visible)
+    visible[entry], visible[entry + 1], visible[entry + 2] = primitive, start, end
+
+
+@inline
+def _find_uncovered(chip: Chip, first: int, stop: int) -> int:
+    """List what later primitives leave visible of each, ending at `chip.visible[3 * stop]`.
+
+    Return the first entry, or _NONE if there are too many spans.
+    """
+    area = drawing_area(chip)
+    for i in range(area.y << ROW_SHIFT - 3, area.y + area.height << ROW_SHIFT - 3):
+        pointer(chip.covered)[i] = 0
+    entry, end = 3 * stop, int64(0)
+    for index in range(stop - 1, first - 1, -1):
+        if end > spans.LAST_START:
+            return _NONE
+        start = end
+        end = spans.append_spans(chip, pointer(chip.primitives)[index], area, end, np.bool_(True))
+        _list_visible(chip, entry - 3, index, start, end)
+        entry -= 3 * (end > start)
+    return entry
+
+
+@inline
+def _draw_by_order(chip: Chip) -> None:
+    first, count = int64(0), chip.queued
+    while first < chip.queued:
+        stop = min(first + count, chip.queued)
+        entry = _find_uncovered(chip, first, stop)
+        if entry == _NONE:
+            count = (stop - first) // 2
+        else:
+            shade(chip, entry, 3 * stop)
+            first, count = stop, count + count // 4 + 1
+
+
+@inline
+def _opaque_pass(chip: Chip, index: int) -> int:
+    """The pass that makes a face solid, or _NONE. One without holes is the best."""
+    primitives, found = pointer(chip.primitives), int64(_NONE)
+    if primitives[index].style & state.UNTESTED:
+        return found
+    while True:
+        primitive = primitives[index]
+        if not primitive.style & state.BLENDED:
+            found = index
+            if not primitive.style & state.HAS_HOLES:
+                return found
+        if primitive.next_pass == 0:
+            return found
+        index += primitive.next_pass
+
+
+@inline
+def _draw_by_depth(chip: Chip) -> None:
+    """Draw the solid faces from near to far, or else the others in their own order."""
+    primitives, area = pointer(chip.primitives), drawing_area(chip)
+    solids = chip.visibility == state.SOLID_BY_DEPTH
+    entry = end = int64(0)
+    for turn in range(chip.queued):
+        index = chip.queued - 1 - turn if solids else turn
+        face = primitives[index]
+        if face.style & state.LATER_PASS:
+            continue
+        opaque = _opaque_pass(chip, index)
+        if solids != (opaque != _NONE):
+            chip.blended_waiting = True
+            continue
+        if end > spans.LAST_START:
+            shade(chip, int64(0), entry)
+            entry = end = int64(0)
+        start, end = end, spans.append_spans(chip, face, area, end, np.bool_(False))
+        if end > start and not face.style & state.UNTESTED:
+            if solids and primitives[opaque].style & state.HAS_HOLES:
+                depth.remove_holes(chip, primitives[opaque], start, end)
+            end = depth.keep_nearest(chip, face, start, end, solids)
+        while True:
+            _list_visible(chip, entry, index, start, end)
+            entry += 3 * (end > start)
+            if primitives[index].next_pass == 0:
+                break
+            index += primitives[index].next_pass
+    shade(chip, int64(0), entry)
+
+
+@subroutine
+def draw_batch(chip: Chip) -> None:
+    """Draw the queue and empty it."""
+    if chip.visibility == state.BY_ORDER:
+        _draw_by_order(chip)
+    else:
+        _draw_by_depth(chip)
+    chip.queued = chip.last_pass = chip.passes_left = 0

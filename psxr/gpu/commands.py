@@ -1,0 +1,202 @@
+"""Decode GP0 commands, from a flat stream or from the linked packets of an ordering table."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64
+from numpy.typing import NDArray
+
+from psxr.gpu import corners, depth, packets, primitives, state, textures, transfers
+from psxr.gpu.batch import draw_batch
+from psxr.gpu.packets import END, LINK_WORDS
+from psxr.gpu.state import Chip
+from psxr.jit import inline, kernel, subroutine
+from psxr.jit.pointers import Pointer, advance, pointer, prefetch
+
+Words = NDArray[np.uint32]
+
+FINISHED = -1
+_FAMILY = 0xE0  # The bits of an opcode that are not options.
+_POLYLINE_END, _POLYLINE_END_BITS = 0x50005000, 0xF000F000
+
+
+def _shortest_length(opcode: int) -> int:
+    """In words, without an upload's pixels or a polyline's further vertices. 0 if unknown."""
+    gouraud, textured = bool(opcode & packets.GOURAUD), bool(opcode & packets.TEXTURED)
+    match opcode & _FAMILY:
+        case packets.POLYGON:
+            return (4 if opcode & packets.QUAD else 3) * (1 + gouraud + textured) + (not gouraud)
+        case packets.LINE:
+            return 3 + gouraud
+        case packets.RECTANGLE:
+            return 2 + textured + (not opcode & packets.FIXED_SIZE)
+        case packets.COPY:
+            return 4
+        case packets.UPLOAD | packets.READ_BACK:
+            return transfers.HEADER_WORDS
+    # The console ignores the opcodes up to EFh that have no meaning, and games do send them.
+    return 3 if opcode == packets.FILL else int(opcode < 0xF0)
+
+
+LENGTHS = np.array([_shortest_length(opcode) for opcode in range(256)], np.uint8)
+
+
+class Source(NamedTuple):
+    """The commands to run: a table's packets if it has buckets, or else all the words in turn."""
+
+    words: Words
+    heads: Words
+    nearness: NDArray[np.int32]  # Empty unless the depth buffer decides what is visible.
+
+
+@inline
+def _length(words: Pointer, available: int, y_mask: int) -> int:
+    """A command's length in words, or 0 if it is unknown or cut short."""
+    if available <= 0:
+        return 0
+    opcode = words[0] >> 24
+    length: int = pointer(LENGTHS)[opcode]
+    if opcode & (_FAMILY | packets.POLYLINE) == packets.LINE | packets.POLYLINE:
+        while length < available and words[length] & _POLYLINE_END_BITS != _POLYLINE_END:
+            length += 2 if opcode & packets.GOURAUD else 1
+        length += 1
+    elif opcode & _FAMILY == packets.UPLOAD and length <= available:
+        width, height = transfers.transfer_size(words[2], y_mask)
+        length += width * height + 1 >> 1
+    return length if length <= available else 0
+
+
+@inline
+def _next_packet(heads: Pointer, bucket: int, link: int) -> tuple[int, int]:
+    """Follow a link, or at the end of a chain go down to the next bucket that has one."""
+    while link == END and bucket > 0:
+        bucket -= 1
+        link = heads[bucket]
+    return bucket, link
+
+
+@subroutine
+def _start_batch(chip: Chip) -> None:
+    if chip.queued:
+        draw_batch(chip)
+        if chip.visibility == state.SOLID_BY_DEPTH:
+            depth.end_batch(chip)
+    textures.make_room(chip)
+    textures.before_write(chip, textures.drawing_area(chip))
+    chip.registers.accepting = True
+
+
+@inline
+def _set_register(chip: Chip, word: int) -> None:
+    registers, opcode = chip.registers, word >> 24
+    if opcode == packets.TEXTURE_WINDOW:
+        registers.window_mask = (word & 31) << 3 | (word >> 5 & 31) << 11
+        bits = (word >> 10 & 31) << 3 | (word >> 15 & 31) << 11
+        registers.window_bits = bits & registers.window_mask
+    elif opcode == packets.DRAW_MODE:
+        registers.draw_mode = word
+    elif opcode == packets.MASK_MODE:
+        registers.mask_mode = word & 3
+    elif opcode == packets.DRAW_OFFSET:
+        registers.offset = corners.pack(word << 53 >> 53, word << 42 >> 53)
+    elif opcode == packets.CLEAR_CACHE:
+        registers.palette_length = 0
+    elif opcode == packets.AREA_TOP_LEFT or opcode == packets.AREA_BOTTOM_RIGHT:
+        draw_batch(chip)
+        x, y = word & packets.VRAM_WIDTH - 1, word >> 10 & chip.y_mask
+        if opcode == packets.AREA_TOP_LEFT:
+            registers.left, registers.top = x, y
+        else:
+            registers.right, registers.bottom = x, y
+        registers.accepting = False
+
+
+@inline
+def _run_command(chip: Chip, words: Pointer, nearness: Pointer, length: int) -> bool:
+    """Return False if a new batch has to be started before the command can run."""
+    opcode = words[0] >> 24
+    family = opcode & _FAMILY
+    if family == packets.POLYGON:
+        return primitives.queue_polygon(chip, words, nearness)
+    if family == packets.RECTANGLE:
+        return primitives.queue_rectangle(chip, words, nearness)
+    if length == 1:
+        _set_register(chip, words[0])
+    elif family == packets.LINE:
+        return primitives.queue_lines(chip, words, length)
+    elif family != packets.READ_BACK:
+        draw_batch(chip)
+        if opcode == packets.FILL:
+            transfers.fill(chip, words)
+        else:
+            transfers.upload_or_copy(chip, words)
+    return True
+
+
+@inline
+def _run_commands(chip: Chip, source: Source) -> int:
+    words, nearness, size = pointer(source.words), pointer(source.nearness), len(source.words)
+    bucket, link, linked = len(source.heads), int64(END), len(source.heads) > 0
+    at = int64(0)
+    for _ in range(size + 1):  # Only a chain that loops has more commands than words.
+        if linked:
+            bucket, link = _next_packet(pointer(source.heads), bucket, link)
+            if link == END:
+                return FINISHED
+            at = link + LINK_WORDS
+        elif at == size:
+            return FINISHED
+        length = _length(advance(words, at), size - at, chip.y_mask)
+        if length == 0:
+            break
+        if linked:
+            link = words[link]
+            prefetch(words, link)
+        while not _run_command(chip, advance(words, at), advance(nearness, at), length):
+            _start_batch(chip)
+        at += length
+    return at
+
+
+@kernel
+def run(chips: NDArray[np.void], words: Words, heads: Words, nearness: NDArray[np.int32]) -> int:
+    """Run a `Source`. Return FINISHED, or the index of the command that could not be read."""
+    chip, saved = chips[0], chips[0].saved_registers
+    chip.visibility, chip.blended_waiting = state.BY_ORDER, False
+    if len(nearness):
+        chip.visibility = state.SOLID_BY_DEPTH
+        depth.clear(chip)
+        chip.saved_registers = chip.registers
+    while True:
+        stop = _run_commands(chip, Source(words, heads, nearness))
+        draw_batch(chip)
+        if chip.visibility != state.SOLID_BY_DEPTH or not chip.blended_waiting:
+            return stop
+        # Blended faces need the depth of every solid one, so they get a walk of their own.
+        depth.end_batch(chip)
+        chip.visibility, chip.registers = state.BLENDED_BY_DEPTH, saved
+        chip.registers.accepting = False
+
+
+@kernel
+def flatten(heads: Words, arena: Words, out: Words) -> tuple[int, int]:
+    """Copy a table's commands to `out` in drawing order. Return what `run` would, and their size."""
+    words, bucket, link, size = pointer(arena), len(heads), int64(END), int64(0)
+    while True:
+        bucket, link = _next_packet(pointer(heads), bucket, link)
+        if link == END:
+            return FINISHED, size
+        at = link + LINK_WORDS
+        length = _length(advance(words, at), len(arena) - at, int64(state.MAX_VRAM_HEIGHT - 1))
+        if length == 0 or size + length > len(out):
+            return at, size
+        for i in range(length):
+            out[size + i] = words[at + i]
+        link, size = words[link], size + length
+
+
+@kernel
+def before_upload(chips: NDArray[np.void], x: int, y: int, width: int, height: int) -> None:
+    """Prepare for Python to write to VRAM."""
+    chips[0].registers.palette_length = 0
+    textures.before_write(chips[0], textures.Box(x, y, width, height))

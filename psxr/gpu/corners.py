@@ -1,0 +1,29 @@
+"""A point on the screen as one integer. Such corners sort by y, and an offset is one addition."""
+
+from psxr.jit import inline
+
+_X_BIAS = 0x8000
+
+
+@inline
+def pack(x: int, y: int) -> int:
+    """The step from a corner to the one x to its right and y below."""
+    return (y << 16) + x
+
+
+@inline
+def from_word(word: int, offset: int) -> int:
+    """The corner in a position word, whose halves have 11 signed bits."""
+    return pack(word << 53 >> 53, word << 37 >> 53) + offset + _X_BIAS
+
+
+@inline
+def unpack(corner: int) -> tuple[int, int]:
+    return (corner & 0xFFFF) - _X_BIAS, corner >> 16
+
+
+@inline
+def twice_area(a: int, b: int, c: int) -> int:
+    """Positive if the corners run clockwise on the screen."""
+    (x0, y0), (x1, y1), (x2, y2) = unpack(a), unpack(b), unpack(c)
+    return (x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)

@@ -1,0 +1,136 @@
+"""The GPU as Python sees it. Input is checked here, before any kernel gets it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from psxr.errors import Error
+from psxr.gpu import commands, state
+from psxr.gpu.commands import Words
+from psxr.gpu.packets import VRAM_WIDTH
+
+_NO_HEADS = np.zeros(0, np.uint32)
+_NO_NEARNESS = np.zeros(0, np.int32)
+
+
+class Gpu:
+    """VRAM and the chip that draws into it. Use each from one thread at a time.
+
+    `vram_height` is 512 rows, or 1024 for the 2 MB layout. With `coverage`, the GPU also records
+    how much of each pixel has been drawn over since it was filled.
+    """
+
+    def __init__(self, vram_height: int = 512, *, coverage: bool = False) -> None:
+        if vram_height not in (512, state.MAX_VRAM_HEIGHT):
+            raise Error(f"vram_height must be 512 or 1024, not {vram_height!r}")
+        self._chip = np.zeros(1, state.CHIP)
+        self._chip["y_mask"], self._chip["tracks_coverage"] = vram_height - 1, bool(coverage)
+        self._registers = self._chip["registers"].view(np.int64)
+        self._vram = self._rows("vram", int(vram_height)).view(np.uint16)
+        self._coverage = self._rows("coverage", int(vram_height)) if coverage else None
+
+    def _rows(self, plane: str, height: int) -> NDArray[Any]:
+        rows: NDArray[Any] = self._chip[plane][0, : height * VRAM_WIDTH].reshape(height, -1)
+        return rows
+
+    @property
+    def vram(self) -> NDArray[np.uint16]:
+        """A live, read-only view of VRAM, indexed by row and then column."""
+        return _read_only(self._vram)
+
+    @property
+    def coverage(self) -> NDArray[np.uint8]:
+        """A live, read-only view of each pixel's alpha: 0 after a fill, 255 where opaque."""
+        if self._coverage is None:
+            raise Error("this Gpu keeps no coverage: make it with coverage=True")
+        return _read_only(self._coverage)
+
+    def reset(self) -> None:
+        """Zero the drawing registers and empty the CLUT cache. VRAM stays as it is."""
+        self._registers.fill(0)
+
+    def upload(self, x: int, y: int, pixels: NDArray[np.uint16]) -> None:
+        """Put a 2-D array in VRAM at (x, y), whatever the mask mode, and empty the CLUT cache."""
+        if not isinstance(pixels, np.ndarray) or pixels.ndim != 2 or pixels.dtype != np.uint16:
+            raise Error("upload: pixels must be a 2-D array of uint16")
+        if not (isinstance(x, int | np.integer) and isinstance(y, int | np.integer)):
+            raise Error(f"upload: x and y must be integers, not {x!r} and {y!r}")
+        x, y, (height, width), rows = int(x), int(y), pixels.shape, len(self._vram)
+        if not (0 <= x <= VRAM_WIDTH - width and 0 <= y <= rows - height):
+            raise Error(
+                f"upload: {width}x{height} pixels at ({x}, {y}) "
+                f"do not fit in {VRAM_WIDTH}x{rows} of VRAM"
+            )
+        commands.before_upload(self._chip, x, y, width, height)
+        self._vram[y : y + height, x : x + width] = pixels
+
+    def execute(self, words: ArrayLike) -> None:
+        """Run whole GP0 commands. Those before an unknown or truncated one still take effect."""
+        stream = _integers("GP0 words", words, _NO_HEADS.dtype)
+        _check(stream, commands.run(self._chip, stream, _NO_HEADS, _NO_NEARNESS))
+
+    def draw_table(
+        self, heads: Words, arena: Words, nearness: NDArray[np.int32] | None = None
+    ) -> None:
+        """Draw the packets of an ordering table, from its highest bucket down.
+
+        With `nearness`, a depth buffer, cleared for this call, decides what is visible. Solid faces
+        are drawn first, and on a tie the later in the table wins. The other faces follow in table
+        order, wherever no solid one is nearer. Such a table must not hold transfers, change the
+        drawing area or take textures from inside it, and a face has at most eight passes.
+        """
+        heads, arena = _table(heads, arena)
+        beside = _NO_NEARNESS
+        if nearness is not None:
+            beside = _integers("nearness", nearness, _NO_NEARNESS.dtype)
+            if len(beside) < len(arena):
+                raise Error(f"nearness has {len(beside)} entries for {len(arena)} words of arena")
+        if len(heads):
+            _check(arena, commands.run(self._chip, arena, heads, beside))
+
+
+def table_words(heads: Words, arena: Words) -> Words:
+    """The commands of an ordering table as one GP0 stream, in drawing order."""
+    heads, arena = _table(heads, arena)
+    stream = np.empty_like(arena)
+    stop, size = commands.flatten(heads, arena, stream)
+    _check(arena, stop)
+    return stream[:size].copy()
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _table(heads: Words, arena: Words) -> tuple[Words, Words]:
+    return _integers("heads", heads, _NO_HEADS.dtype), _integers("arena", arena, _NO_HEADS.dtype)
+
+
+def _integers(name: str, values: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """`values` as the one kind of array that the kernels are compiled for."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise Error(f"{name} must be a flat sequence of integers") from error
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise Error(f"{name} must be a flat sequence of 32-bit integers")
+    if array.dtype == dtype and array.flags.carray:
+        return array
+    converted = array.astype(dtype)
+    changed = np.flatnonzero(converted != array)
+    if len(changed):
+        raise Error(f"{name}: {array[changed[0]]} at index {changed[0]} does not fit in {dtype}")
+    return converted
+
+
+def _check(words: Words, stop: int) -> None:
+    if stop == commands.FINISHED:
+        return
+    if stop >= len(words):
+        raise Error(f"GP0 word {stop}: a link points past the end of the arena")
+    opcode = int(words[stop]) >> 24
+    cause = "truncated" if commands.LENGTHS[opcode] else "unknown"
+    raise Error(f"GP0 word {stop}: {cause} command {opcode:02X}h")

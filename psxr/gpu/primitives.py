@@ -1,0 +1,256 @@
+"""Queue the triangles, rectangles and lines that drawing commands describe.
+
+Each `queue_` function takes pointers to a command's words and to the nearness beside them. It
+returns False if the batch has to be drawn first, and is then called again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64
+
+from psxr.gpu import corners, packets, state, textures
+from psxr.gpu.state import BLEND_SHIFT, Chip, Primitive
+from psxr.jit import inline, subroutine
+from psxr.jit.pointers import Pointer, advance, pointer
+from psxr.jit.simd import lowest_bit, where
+
+_COLOR = 0xFFFFFF
+_NEUTRAL = 0x808080  # Modulating by this, undithered, leaves a texel as it is.
+_UV_SHIFT, _FOG_SHIFT = 24, 40  # Within a corner's attributes.
+_BLEND_MODE = 3 << BLEND_SHIFT
+_ADDS_TEXTURE = (
+    state.TEXTURED | state.MIXES | state.BLENDED | packets.Blend.ADD.value << BLEND_SHIFT
+)
+_SIDES = np.array([0, 1, 8, 16])
+
+Four = tuple[int, int, int, int]
+
+
+class _Polygon(NamedTuple):
+    """A triangle repeats its last corner."""
+
+    corners: Four
+    attributes: Four
+    triangles: int
+
+
+@inline
+def _style(chip: Chip, opcode: int, dithers: bool) -> int:
+    mode, mask = chip.registers.draw_mode, chip.registers.mask_mode
+    style: int = where(opcode & packets.BLENDED != 0, state.BLENDED | mode & _BLEND_MODE, 0)
+    style |= mask << state.MASK_SHIFT
+    style |= where(style != 0, state.MIXES, 0)
+    style |= where(dithers & (mode & packets.DITHER != 0), state.DITHERED, 0)
+    return style
+
+
+@inline
+def _is_raw(opcode: int) -> bool:
+    return opcode & (packets.TEXTURED | packets.RAW) == packets.TEXTURED | packets.RAW
+
+
+@inline
+def _role(chip: Chip, nearness: Pointer) -> int:
+    role: int = packets.NEW_FACE if chip.visibility == state.BY_ORDER else nearness[0]
+    return role
+
+
+@inline
+def _commit(chip: Chip, count: int) -> None:
+    chip.last_pass = chip.queued
+    chip.queued += count
+    if chip.queued >= state.BATCH_PRIMITIVES:
+        chip.registers.accepting = False
+
+
+@inline
+def _apply_texture(chip: Chip, primitive: Primitive, slot: int, region: int) -> int:
+    """Point a primitive at its texels, through the window. Return the style that they add."""
+    texture, registers = pointer(chip.textures)[slot], chip.registers
+    stored = texture.width - 1 | texture.height - 1 << 8
+    corner = registers.window_bits & stored
+    primitive.first_texel = texture.first_texel + (corner & 255) + (corner >> 8) * texture.width
+    primitive.uv_mask = stored & ~registers.window_mask
+    primitive.width_log2 = lowest_bit(texture.width)
+    return state.TEXTURED | (state.HAS_HOLES if textures.has_holes(texture, region) else 0)
+
+
+@inline
+def _share_texture(primitive: Primitive, source: Primitive) -> None:
+    primitive.first_texel, primitive.uv_mask = source.first_texel, source.uv_mask
+    primitive.width_log2 = source.width_log2
+
+
+@inline
+def _corner_words(opcode: int) -> int:
+    return 1 + (opcode & packets.GOURAUD != 0) + (opcode & packets.TEXTURED != 0)
+
+
+@inline
+def _read_corner(words: Pointer, at: int, offset: int) -> tuple[int, int]:
+    """The position and attributes of the corner that is `at` words after the first."""
+    opcode = words[0] >> 24
+    color = words[where(opcode & packets.GOURAUD != 0, at, 0)] & _COLOR
+    uv = words[at + 1 + (opcode & packets.TEXTURED != 0)] & 0xFFFF  # Unused if untextured.
+    color = where(_is_raw(opcode), _NEUTRAL, color)
+    return corners.from_word(words[at + 1], offset), color | uv << _UV_SHIFT
+
+
+@inline
+def _read_polygon(words: Pointer, offset: int) -> _Polygon:
+    opcode = words[0] >> 24
+    stride, triangles = _corner_words(opcode), 1 + (opcode & packets.QUAD != 0)
+    p0, a0 = _read_corner(words, int64(0), offset)
+    p1, a1 = _read_corner(words, stride, offset)
+    p2, a2 = _read_corner(words, 2 * stride, offset)
+    p3, a3 = _read_corner(words, (triangles + 1) * stride, offset)
+    return _Polygon((p0, p1, p2, p3), (a0, a1, a2, a3), triangles)
+
+
+@inline
+def _set_triangle(primitive: Primitive, polygon: _Polygon, first: int, style: int) -> None:
+    for i in range(3):
+        pointer(primitive.corners)[i] = polygon.corners[first + i]
+        pointer(primitive.attributes)[i] = polygon.attributes[first + i]
+    primitive.style, primitive.next_pass = style, 0
+
+
+@inline
+def _fuse_fog(chip: Chip, polygon: _Polygon, style: int) -> bool:
+    """Fold an additive textured polygon into an opaque plain one just before it, if they match."""
+    base = advance(pointer(chip.primitives), chip.last_pass)
+    first, last = base[0], base[polygon.triangles - 1]
+    a, b, c, d = polygon.corners
+    if first.style & ~state.LATER_PASS != style & state.DITHERED:
+        return False
+    drawn = pointer(first.corners)
+    if (drawn[0] != a) | (drawn[1] != b) | (drawn[2] != c) | (pointer(last.corners)[2] != d):
+        return False
+    if corners.twice_area(b, c, a) * corners.twice_area(b, c, d) > 0:
+        return False  # The halves of a folded quad overlap, so the order of all four shows.
+    for triangle in range(polygon.triangles):
+        attributes = pointer(base[triangle].attributes)
+        for i in range(3):
+            attributes[i] = attributes[i] << _FOG_SHIFT | polygon.attributes[triangle + i]
+        base[triangle].style |= state.TEXTURED | state.FOGGED
+        _share_texture(base[triangle], pointer(chip.primitives)[chip.queued])
+    return True
+
+
+@inline
+def _record_depth(chip: Chip, opcode: int, nearness: Pointer, follows: bool) -> None:
+    """Give the polygon being queued its nearness, and link it to the pass that it follows."""
+    stride, triangles = _corner_words(opcode), 1 + (opcode & packets.QUAD != 0)
+    for triangle in range(triangles):
+        primitive = pointer(chip.primitives)[chip.queued + triangle]
+        for i in range(3):
+            pointer(primitive.nearness)[i] = nearness[1 + (triangle + i) * stride]
+        if follows:
+            pointer(chip.primitives)[chip.last_pass + triangle].next_pass = triangles
+            primitive.style |= state.LATER_PASS
+        elif nearness[0] == packets.UNTESTED:
+            primitive.style |= state.UNTESTED
+
+
+@inline
+def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
+    registers, opcode = chip.registers, words[0] >> 24
+    polygon = _read_polygon(words, registers.offset)
+    alike = chip.queued - chip.last_pass == polygon.triangles
+    follows = _role(chip, nearness) == packets.NEXT_PASS and alike and chip.passes_left > 0
+    if not (registers.accepting or follows):
+        return False
+
+    out, style = advance(pointer(chip.primitives), chip.queued), int64(0)
+    if opcode & packets.TEXTURED:
+        page_bits = textures.PAGE_BITS | _BLEND_MODE
+        page = words[2 + _corner_words(opcode)] >> 16
+        registers.draw_mode = registers.draw_mode & ~page_bits | page & page_bits
+        region = int64(0)
+        for attributes in polygon.attributes:
+            region |= textures.cell(attributes >> _UV_SHIFT)
+        region = textures.through_window(chip, region)
+        slot = textures.find(chip, words[2] >> 16, region)
+        if slot == textures.NOT_READY:
+            return False
+        style = _apply_texture(chip, out[0], slot, region)
+    shaded = opcode & (packets.GOURAUD | packets.TEXTURED) != 0
+    style |= _style(chip, opcode, shaded & (not _is_raw(opcode)))
+
+    chip.passes_left = (chip.passes_left if follows else state.MAX_PASSES) - 1
+    adds_texture = style & ~(state.DITHERED | state.HAS_HOLES) == _ADDS_TEXTURE
+    may_fuse = adds_texture and alike and (follows or chip.visibility == state.BY_ORDER)
+    if may_fuse and _fuse_fog(chip, polygon, style):
+        return True
+    _set_triangle(out[0], polygon, int64(0), style)
+    _set_triangle(out[1], polygon, int64(1), style)
+    _share_texture(out[1], out[0])
+    if chip.visibility != state.BY_ORDER:
+        _record_depth(chip, opcode, nearness, follows)
+    _commit(chip, polygon.triangles)
+    return True
+
+
+@inline
+def _sprite_ends(start: int, length: int, flipped: int) -> tuple[int, int]:
+    """The texel coordinates that bound one side of a sprite."""
+    end = start + (length - 1) * (-1 if flipped else 1)
+    return (start, end) if 0 <= end < 256 else (int64(0), int64(255))
+
+
+@subroutine
+def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
+    registers, opcode = chip.registers, words[0] >> 24
+    if not registers.accepting:
+        return False
+    corner, attributes = _read_corner(words, int64(0), registers.offset)
+    width = height = pointer(_SIDES)[(opcode & packets.FIXED_SIZE) >> 3]
+    if width == 0:
+        size = words[3 if opcode & packets.TEXTURED else 2]
+        width, height = size & 0x3FF, size >> 16 & 0x1FF
+
+    out, mode = pointer(chip.primitives)[chip.queued], registers.draw_mode
+    style = _style(chip, opcode, np.bool_(False)) | state.RECTANGLE
+    if opcode & packets.TEXTURED:
+        if mode & packets.FLIP_X:
+            attributes |= 1 << _UV_SHIFT  # The console starts a mirrored row at an odd texel.
+        uv = attributes >> _UV_SHIFT
+        u0, u1 = _sprite_ends(uv & 255, width, mode & packets.FLIP_X)
+        v0, v1 = _sprite_ends(uv >> 8, height, mode & packets.FLIP_Y)
+        region = textures.cell(u0 | v0 << 8) | textures.cell(u1 | v1 << 8)
+        region = textures.through_window(chip, region)
+        slot = textures.find(chip, words[2] >> 16, region)
+        if slot == textures.NOT_READY:
+            return False
+        style |= _apply_texture(chip, out, slot, region) | mode & state.FLIPS
+    if chip.visibility != state.BY_ORDER:
+        pointer(out.nearness)[0] = nearness[1]
+        style |= state.UNTESTED if nearness[0] == packets.UNTESTED else 0
+    pointer(out.corners)[0], pointer(out.corners)[1] = corner, corner + corners.pack(width, height)
+    pointer(out.attributes)[0] = attributes
+    out.style, out.next_pass, chip.passes_left = style, 0, 0
+    _commit(chip, int64(1))
+    return True
+
+
+@subroutine
+def queue_lines(chip: Chip, words: Pointer, length: int) -> bool:
+    """Queue a line or a polyline of `length` words."""
+    opcode = words[0] >> 24
+    stride = 2 if opcode & packets.GOURAUD else 1
+    vertices = (length - (opcode & packets.POLYLINE != 0) + stride - 2) // stride
+    while chip.segments_done < vertices - 1:
+        if not chip.registers.accepting:
+            return False
+        out = pointer(chip.primitives)[chip.queued]
+        for end in range(2):
+            at = (chip.segments_done + end) * stride
+            pointer(out.corners)[end] = corners.from_word(words[at + 1], chip.registers.offset)
+            pointer(out.attributes)[end] = words[at if stride == 2 else 0] & _COLOR
+        out.style = _style(chip, opcode, np.bool_(True)) | state.LINE | state.UNTESTED
+        out.next_pass = chip.passes_left = 0
+        _commit(chip, int64(1))
+        chip.segments_done += 1
+    chip.segments_done = 0
+    return True

@@ -1,0 +1,166 @@
+"""The pixels that a primitive covers inside the drawing area.
+
+They are listed as spans: a mask of up to 56 pixels of one row, then the address of its bit 0.
+With `culling`, a span leaves out what `chip.covered` hides, and an opaque one then adds to that.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64
+
+from psxr.gpu import corners, state
+from psxr.gpu.packets import MAX_EXTENT_X, MAX_EXTENT_Y, VRAM_WIDTH
+from psxr.gpu.state import ROW_SHIFT, Chip, Primitive
+from psxr.gpu.textures import Box
+from psxr.jit import inline, subroutine
+from psxr.jit.pointers import advance, load, pointer, store
+from psxr.jit.simd import where
+
+_SPAN_PIXELS = 56  # Whole bytes of `covered`, and clear of an int64's sign.
+_MOST_WORDS = 2 * (MAX_EXTENT_Y + 1) * (VRAM_WIDTH // _SPAN_PIXELS + 2)  # From one primitive.
+LAST_START = state.SPAN_WORDS - _MOST_WORDS  # Past here, another primitive may not fit.
+
+_REACH = VRAM_WIDTH + 8  # No edge is farther than this from the start of a span.
+_PIXELS_LEFT_OF = (1 << np.clip(np.arange(-_REACH, _REACH), 0, _SPAN_PIXELS)) - 1
+_RECIPROCALS_Q40 = (1 << 40) // np.maximum(np.arange(MAX_EXTENT_Y + 1), 1)
+# An edge drifts by less than 2**20 from its true place, so adding this rounds it up exactly.
+_CEILING_Q40 = (1 << 40) - (1 << 28)
+_SEE_THROUGH = state.BLENDED | state.TESTS_MASK | state.HAS_HOLES
+
+
+class _Edges(NamedTuple):
+    """A box, without its right and bottom edges."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
+@inline
+def _clip(area: Box, box: _Edges) -> _Edges:
+    right, bottom = min(box.right, area.x + area.width), min(box.bottom, area.y + area.height)
+    return _Edges(max(box.left, area.x), max(box.top, area.y), right, bottom)
+
+
+@inline
+def _between(a: int, b: int) -> int:
+    """The mask of pixels from the lesser of two positions up to the greater."""
+    left_of = advance(pointer(_PIXELS_LEFT_OF), _REACH)
+    mask: int = left_of[a] ^ left_of[b]
+    return mask
+
+
+@inline
+def _append(chip: Chip, span: tuple[int, int], hides: int, end: int, culling: bool) -> int:
+    mask, address = span
+    if culling:
+        covered = load(int64, pointer(chip.covered), address >> 3)
+        store(pointer(chip.covered), address >> 3, covered | mask & hides)
+        mask &= ~covered
+    spans = pointer(chip.spans)
+    spans[end], spans[end + 1] = mask, address
+    return end + 2 * (mask != 0)
+
+
+@inline
+def _first_open_row(chip: Chip, box: _Edges) -> int:
+    """Skip the hidden rows of a narrow box, which saves setting up the edges of many triangles."""
+    top = box.top
+    if box.right - box.left <= _SPAN_PIXELS - 7:
+        row = (1 << box.right - box.left) - 1 << (box.left & 7)
+        covered = advance(pointer(chip.covered), box.left >> 3)
+        while top < box.bottom and load(int64, covered, top << ROW_SHIFT - 3) & row == row:
+            top += 1
+    return top
+
+
+@inline
+def _triangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: bool) -> int:
+    points = pointer(primitive.corners)
+    a, b, c = points[0], points[1], points[2]
+    highest, lowest = min(a, b, c), max(a, b, c)
+    x0, y0 = corners.unpack(highest)
+    x1, y1 = corners.unpack(a + b + c - highest - lowest)
+    x2, y2 = corners.unpack(lowest)
+    box = _Edges(min(x0, x1, x2), y0, max(x0, x1, x2), y2)
+    too_large = (y2 - y0 > MAX_EXTENT_Y) | (box.right - box.left > MAX_EXTENT_X)
+    box = _clip(area, box)
+    if too_large | (box.left >= box.right) | (box.top >= box.bottom):
+        return end
+    top = _first_open_row(chip, box) if culling else box.top
+    if top == box.bottom:
+        return end
+
+    reciprocals = pointer(_RECIPROCALS_Q40)
+    long_step = (x2 - x0) * reciprocals[y2 - y0]
+    upper_step, lower_step = (x1 - x0) * reciprocals[y1 - y0], (x2 - x1) * reciprocals[y2 - y1]
+    hides = where(primitive.style & _SEE_THROUGH == 0, -1, 0)
+    x = box.left & ~7
+    while x < box.right:
+        inside_box = _between(box.left - x, box.right - x)
+        long_q40 = (x0 - x << 40) + _CEILING_Q40 + (top - y0) * long_step
+        short_q40 = (x1 - x << 40) + _CEILING_Q40
+        short_q40 += (top - y1) * where(top < y1, upper_step, lower_step)
+        address = top << ROW_SHIFT | x
+        while address < box.bottom << ROW_SHIFT:
+            mask = _between(long_q40 >> 40, short_q40 >> 40) & inside_box
+            end = _append(chip, (mask, address), hides, end, culling)
+            long_q40 += long_step
+            short_q40 += where(address < y1 << ROW_SHIFT, upper_step, lower_step)
+            address += VRAM_WIDTH
+        x += _SPAN_PIXELS
+    return end
+
+
+@inline
+def _rectangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: bool) -> int:
+    x0, y0 = corners.unpack(pointer(primitive.corners)[0])
+    x1, y1 = corners.unpack(pointer(primitive.corners)[1])
+    box = _clip(area, _Edges(x0, y0, x1, y1))
+    if box.left >= box.right:
+        return end
+    hides = where(primitive.style & _SEE_THROUGH == 0, -1, 0)
+    x = box.left & ~7
+    while x < box.right:
+        mask = _between(box.left - x, box.right - x)
+        for y in range(box.top, box.bottom):
+            end = _append(chip, (mask, y << ROW_SHIFT | x), hides, end, culling)
+        x += _SPAN_PIXELS
+    return end
+
+
+@inline
+def line_ends(primitive: Primitive) -> tuple[int, int]:
+    """Which corner a line is drawn from, and its number of steps."""
+    x0, y0 = corners.unpack(pointer(primitive.corners)[0])
+    x1, y1 = corners.unpack(pointer(primitive.corners)[1])
+    steps = max(abs(x1 - x0), abs(y1 - y0))
+    return where((x0 >= x1) & (steps > 0), 1, 0), steps
+
+
+@subroutine
+def _line(chip: Chip, primitive: Primitive, area: Box, end: int) -> int:
+    first, steps = line_ends(primitive)
+    x0, y0 = corners.unpack(pointer(primitive.corners)[first])
+    x1, y1 = corners.unpack(pointer(primitive.corners)[1 - first])
+    if x1 - x0 > MAX_EXTENT_X or abs(y1 - y0) > MAX_EXTENT_Y:
+        return end
+    n, down = max(steps, 1), 1 if y1 > y0 else -1
+    for i in range(steps + 1):
+        x = x0 + (2 * i * (x1 - x0) + n - 1) // (2 * n)  # Halves go to the left,
+        y = y0 + down * ((2 * i * abs(y1 - y0) + n) // (2 * n))  # and away from y0.
+        if 0 <= x - area.x < area.width and 0 <= y - area.y < area.height:
+            end = _append(chip, (int64(1), y << ROW_SHIFT | x), int64(0), end, np.bool_(False))
+    return end
+
+
+@inline
+def append_spans(chip: Chip, primitive: Primitive, area: Box, end: int, culling: bool) -> int:
+    """List a primitive's spans from `chip.spans[end]`, and return the new end."""
+    if not primitive.style & (state.RECTANGLE | state.LINE):
+        return _triangle(chip, primitive, area, end, culling)
+    if primitive.style & state.RECTANGLE:
+        return _rectangle(chip, primitive, area, end, culling)
+    return _line(chip, primitive, area, end)

@@ -1,0 +1,130 @@
+"""Everything that the GPU remembers, as one record, so that kernels pass a single address."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from psxr.gpu.packets import VRAM_WIDTH
+
+# Records, whose fields mypy cannot see.
+Chip: TypeAlias = Any
+Primitive: TypeAlias = Any
+Texture: TypeAlias = Any
+
+LANES = 8  # Pixels are handled in blocks of this many, side by side.
+ROW_SHIFT = 10  # A pixel's address is y << ROW_SHIFT | x.
+MAX_VRAM_HEIGHT = 1024
+_PIXELS = MAX_VRAM_HEIGHT * VRAM_WIDTH + LANES  # The last block may overhang.
+
+# A batch is drawn once it reaches one of these sizes, but there is room to finish the open face.
+BATCH_PRIMITIVES = 1 << 15
+CACHED_TEXELS = 1 << 24
+CACHED_TEXTURES = 1 << 11
+MAX_PASSES = 8
+_PRIMITIVES = BATCH_PRIMITIVES + 2 * (MAX_PASSES + 1)
+_TEXELS = CACHED_TEXELS + (MAX_PASSES + 1) * 256 * 256
+
+TEXTURE_SLOTS = 2 * CACHED_TEXTURES
+SPAN_WORDS = 1 << 20
+
+# A primitive's style. These bits choose a shading loop:
+TEXTURED = 1 << 0
+MIXES = 1 << 1  # Blends or uses the mask bit.
+FOGGED = 1 << 2  # A textured polygon added to a plain one, both drawn at once.
+LOOP = TEXTURED | MIXES | FOGGED
+# These stay the same while that loop runs:
+DITHERED = 1 << 3
+BLENDED = 1 << 4
+BLEND_SHIFT = 5  # Two bits, where DRAW_MODE has them.
+MASK_SHIFT = 7  # The two bits of MASK_MODE.
+SETS_MASK, TESTS_MASK = 1 << MASK_SHIFT, 2 << MASK_SHIFT
+SHADING = (1 << 9) - 1
+# These tell its shape, a triangle unless they say otherwise, and its part in visibility:
+HAS_HOLES = 1 << 9
+RECTANGLE = 1 << 10
+LINE = 1 << 11
+FLIPS = 3 << 12  # Where DRAW_MODE has them.
+LATER_PASS = 1 << 14
+UNTESTED = 1 << 15
+
+# How the visible pixels of a batch are found.
+BY_ORDER, SOLID_BY_DEPTH, BLENDED_BY_DEPTH = range(3)
+
+PRIMITIVE = np.dtype(
+    [
+        ("corners", "i4", 3),  # A line uses two, and so does a rectangle, excluding the second.
+        ("style", "i4"),
+        ("attributes", "i8", 3),  # For each corner the bytes r, g, b, u, v, fog r, fog g, fog b.
+        ("first_texel", "i4"),  # Texel (u, v) is (u & u_mask) + (v & v_mask) * width after it.
+        ("uv_mask", "u2"),
+        ("width_log2", "i1"),
+        ("next_pass", "i1"),  # How far on the same triangle's next pass is queued, or 0.
+        ("nearness", "i4", 4),
+    ],
+    align=True,
+)
+
+TEXTURE = np.dtype(
+    [
+        ("key", "i8"),  # The page and the palette, or 0 in a free slot.
+        ("expanded", "i8"),  # The region that is ready to use.
+        ("holes", "i8"),  # The region around its transparent texels.
+        ("first_texel", "i4"),
+        ("width", "i2"),  # Of its storage, which texel coordinates wrap around: powers of two.
+        ("height", "i2"),
+    ],
+    align=True,
+)
+
+# All zero after a reset.
+REGISTERS = np.dtype(
+    [
+        (name, "i8")
+        for name in (
+            "draw_mode",
+            "mask_mode",
+            "offset",  # Packed, ready to add to a corner.
+            "left",  # The drawing area, with all four edges inside it.
+            "top",
+            "right",
+            "bottom",
+            "window_mask",  # The bits of u | v << 8 that the texture window replaces,
+            "window_bits",  # and what it puts there.
+            "palette",  # The CLUT cache: its address in a packet's form,
+            "palette_length",  # how many entries it has,
+            "palette_held",  # and whether they are in `held_palette` because VRAM may differ.
+            "accepting",  # Whether the batch is ready for another face in this drawing area.
+        )
+    ]
+)
+
+CHIP = np.dtype(
+    [
+        ("registers", REGISTERS),
+        ("saved_registers", REGISTERS),  # As they were before a table that is walked twice.
+        ("y_mask", "i8"),  # VRAM's height less one.
+        ("tracks_coverage", "i8"),
+        ("visibility", "i8"),
+        ("queued", "i8"),  # Primitives in the batch.
+        ("passes_left", "i8"),  # How many more the last face has room for.
+        ("last_pass", "i8"),  # Where the last polygon's triangles start.
+        ("segments_done", "i8"),  # Of a polyline that spans batches.
+        ("blended_waiting", "i8"),  # Whether any face was left until the solid ones are drawn.
+        ("texture_count", "i8"),
+        ("texel_count", "i8"),
+        ("padding", "i8", 4),  # Starts the arrays at a multiple of 64 bytes.
+        ("held_palette", "i2", 256),
+        ("row", "i2", VRAM_WIDTH),  # Pixels on their way through a transfer.
+        ("used_slots", "i2", TEXTURE_SLOTS),
+        ("textures", TEXTURE, TEXTURE_SLOTS),
+        ("covered", "u1", _PIXELS // 8 + 63),  # One bit a pixel: something opaque is in front.
+        ("primitives", PRIMITIVE, _PRIMITIVES),
+        ("vram", "i2", _PIXELS),
+        ("visible", "i4", 3 * _PRIMITIVES),  # A primitive, and the start and end of its spans.
+        ("spans", "i8", SPAN_WORDS),  # A mask of pixels, and the address of its bit 0.
+        ("texels", "i2", _TEXELS),
+        ("depth", "i4", _PIXELS),
+        ("coverage", "u1", _PIXELS),
+    ],
+    align=True,
+)

@@ -1,0 +1,65 @@
+"""Fills, uploads and copies. They ignore the drawing area and wrap round the edges of VRAM."""
+
+from numba import int16, int64
+
+from psxr.gpu import packets
+from psxr.gpu.packets import VRAM_WIDTH
+from psxr.gpu.state import LANES, ROW_SHIFT, Chip
+from psxr.gpu.textures import Box, before_write
+from psxr.jit import inline, subroutine
+from psxr.jit.pointers import Pointer, advance, load, pointer, store
+from psxr.jit.simd import I16, U8, splat
+
+HEADER_WORDS = 3  # Before the pixels of an upload.
+_X_MASK = VRAM_WIDTH - 1
+_MASK_BIT = 0x8000
+
+
+@inline
+def transfer_size(word: int, y_mask: int) -> tuple[int, int]:
+    """The width and height of an upload or a copy, where zero means all of VRAM."""
+    return (word - 1 & _X_MASK) + 1, ((word >> 16) - 1 & y_mask) + 1
+
+
+@inline
+def _address(chip: Chip, x: int, y: int) -> int:
+    address: int = (y & chip.y_mask) << ROW_SHIFT | x & _X_MASK
+    return address
+
+
+@subroutine
+def fill(chip: Chip, words: Pointer) -> None:
+    color, corner, size = words[0], words[1], words[2]
+    box = Box(corner & 0x3F0, corner >> 16, (size & _X_MASK) + 15 & ~15, size >> 16 & chip.y_mask)
+    before_write(chip, box)
+    pixels = splat(I16, color >> 3 & 0x1F | color >> 6 & 0x3E0 | color >> 9 & 0x7C00)
+    covering = chip.tracks_coverage
+    for y in range(box.y, box.y + box.height):
+        row = _address(chip, int64(0), y)
+        for x in range(box.x, box.x + box.width, LANES):
+            store(pointer(chip.vram), row + (x & _X_MASK), pixels)
+            if covering:
+                store(pointer(chip.coverage), row + (x & _X_MASK), splat(U8, 0))
+
+
+@subroutine
+def upload_or_copy(chip: Chip, words: Pointer) -> None:
+    copying = words[0] >> 24 < packets.UPLOAD
+    source, corner, size = words[1], words[1 + copying], words[2 + copying]
+    width, height = transfer_size(size, chip.y_mask)
+    before_write(chip, Box(corner & _X_MASK, corner >> 16, width, height))
+    vram, row, mode = pointer(chip.vram), pointer(chip.row), chip.registers.mask_mode
+    forced = _MASK_BIT if mode & packets.SET_MASK else 0
+    protected = _MASK_BIT if mode & packets.TEST_MASK else 0
+    for y in range(height):
+        # A row is read whole before it is written, so a copy may overlap itself sideways.
+        for x in range(width):
+            if copying:
+                row[x] = vram[_address(chip, source + x, (source >> 16) + y)]
+            else:
+                pixel = y * width + x
+                row[x] = words[HEADER_WORDS + (pixel >> 1)] >> 16 * (pixel & 1)
+        for x in range(width):
+            address = _address(chip, corner + x, (corner >> 16) + y)
+            if not vram[address] & protected:
+                vram[address] = row[x] | forced

@@ -1,0 +1,198 @@
+"""Fixed-width vectors for kernels, lowered to generic LLVM IR so that they suit any CPU.
+
+A vector keeps its element type through arithmetic, and integers wrap. A scalar on the right of an
+operator is converted to that type and broadcast. A comparison gives a vector of booleans.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core.datamodel import models
+
+Vector: TypeAlias = Any  # Vectors exist only in compiled code, out of mypy's sight.
+
+_numba: Any = extending
+_INDEX = ir.IntType(32)
+
+
+class VectorType(types.Type):
+    """The type of `lanes` values of the numba type `element`."""
+
+    def __init__(self, element: Any, lanes: int) -> None:
+        self.element, self.lanes = element, lanes
+        super().__init__(f"{element}x{lanes}")
+
+
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        element = manager.lookup(vector.element).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+_numba.register_model(VectorType)(_VectorModel)
+
+U8, I16, I32, F32, F64 = (
+    VectorType(element, 8)
+    for element in (types.uint8, types.int16, types.int32, types.float32, types.float64)
+)
+
+
+def intrinsic(definition: Callable[..., Any]) -> Any:
+    """Define an operation from a function of types that returns a signature and an IR builder."""
+    return _numba.intrinsic(definition)
+
+
+def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: VectorType) -> Any:
+    if isinstance(source, VectorType):
+        return value
+    empty = context.get_value_type(vector)(ir.Undefined)
+    scalar = context.cast(builder, value, source, vector.element)
+    first = builder.insert_element(empty, scalar, _INDEX(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INDEX, vector.lanes)(None))
+
+
+def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
+    """Define `function(vector, vector or scalar)` as `emit(builder, element type, a, b)`."""
+
+    def result_type(a: Any, b: Any) -> VectorType | None:
+        if isinstance(a, VectorType) and (a == b or isinstance(b, types.Number)):
+            return VectorType(types.boolean, a.lanes) if compares else a
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, other = signature.args
+        b = _broadcast(context, builder, args[1], other, vector)
+        return emit(builder, vector.element, args[0], b)
+
+    _numba.type_callable(function)(lambda context: result_type)
+    _numba.lower_builtin(function, VectorType, VectorType)(lower)
+    _numba.lower_builtin(function, VectorType, types.Number)(lower)
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, element: Any, a: Any, b: Any) -> Any:
+        return getattr(builder, "f" + name if isinstance(element, types.Float) else name)(a, b)
+
+    return emit
+
+
+def _shift_right(builder: Any, element: Any, a: Any, b: Any) -> Any:
+    return builder.ashr(a, b) if element.signed else builder.lshr(a, b)
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    def emit(builder: Any, element: Any, a: Any, b: Any) -> Any:
+        return (builder.icmp_signed if element.signed else builder.icmp_unsigned)(symbol, a, b)
+
+    return emit
+
+
+def _extreme(symbol: str) -> Callable[..., Any]:
+    def emit(builder: Any, element: Any, a: Any, b: Any) -> Any:
+        return builder.select(_comparison(symbol)(builder, element, a, b), a, b)
+
+    return emit
+
+
+def minimum(a: Vector, b: Vector) -> Vector:
+    """The lesser integer in each lane."""
+
+
+def maximum(a: Vector, b: Vector) -> Vector:
+    """The greater integer in each lane."""
+
+
+for _name in ("add", "sub", "mul", "and_", "or_", "xor"):
+    _define(getattr(operator, _name), _arithmetic(_name))
+for _name, _symbol in (("eq", "=="), ("ne", "!="), ("lt", "<"), ("gt", ">")):
+    _define(getattr(operator, _name), _comparison(_symbol), compares=True)
+_define(operator.lshift, _arithmetic("shl"))
+_define(operator.rshift, _shift_right)
+_define(minimum, _extreme("<"))
+_define(maximum, _extreme(">"))
+
+
+@intrinsic
+def splat(typing: Any, kind: Any, value: Any) -> Any:
+    """A vector of type `kind` with `value` in every lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(context, builder, args[1], value, kind.instance_type)
+
+    return kind.instance_type(kind, value), lower
+
+
+@intrinsic
+def lane(typing: Any, vector: Any, index: Any) -> Any:
+    """One element of a vector."""
+    return vector.element(vector, index), lambda c, builder, s, args: builder.extract_element(*args)
+
+
+@intrinsic
+def with_lane(typing: Any, vector: Any, index: Any, value: Any) -> Any:
+    """A copy of a vector with one element replaced."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.insert_element(args[0], args[2], args[1])
+
+    return vector(vector, types.intp, vector.element), lower
+
+
+@intrinsic
+def convert(typing: Any, kind: Any, vector: Any) -> Any:
+    """Convert each lane. Integers wrap or extend, and floats truncate to integers."""
+    old, new = vector.element, kind.instance_type.element
+    if isinstance(old, types.Float):
+        name = "fptosi"
+    elif isinstance(new, types.Float):
+        name = "sitofp"
+    elif new.bitwidth < old.bitwidth:
+        name = "trunc"
+    else:
+        name = "sext" if old.signed else "zext"
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, name)(args[1], context.get_value_type(kind.instance_type))
+
+    return kind.instance_type(kind, vector), lower
+
+
+@intrinsic
+def reinterpret(typing: Any, kind: Any, value: Any) -> Any:
+    """The same bits as another type of that size. Eight booleans are a uint8, lane 0 lowest."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[1], context.get_value_type(kind.instance_type))
+
+    return kind.instance_type(kind, value), lower
+
+
+@intrinsic
+def where(typing: Any, condition: Any, a: Any, b: Any) -> Any:
+    """`a` where the condition holds and `b` elsewhere. Also selects scalars, without a branch."""
+    if not isinstance(a, VectorType):
+        a = b = typing.unify_types(types.unliteral(a), types.unliteral(b))
+    return a(condition, a, b), lambda c, builder, s, args: builder.select(*args)
+
+
+@intrinsic
+def lowest_bit(typing: Any, value: Any) -> Any:
+    """The position of an integer's lowest set bit, or 64 if it is zero."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), lower
+
+
+@intrinsic
+def bit_length(typing: Any, value: Any) -> Any:
+    """The number of bits up to an integer's highest set bit."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sub(args[0].type(64), builder.ctlz(args[0], ir.IntType(1)(0)))
+
+    return types.int64(types.int64), lower
