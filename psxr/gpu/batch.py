@@ -1,14 +1,12 @@
 """Draw the queued primitives: find what is visible, then shade only that."""
 
-import numpy as np
-from numba import int64
-
 from psxr.gpu import depth, spans, state
 from psxr.gpu.shading import shade
 from psxr.gpu.state import ROW_SHIFT, Chip
 from psxr.gpu.textures import drawing_area
-from psxr.jit import inline, subroutine
+from psxr.jit.linked import inline, subroutine
 from psxr.jit.pointers import pointer
+from psxr.jit.scalars import boolean, int64
 
 _NONE = -1
 
@@ -33,7 +31,7 @@ def _find_uncovered(chip: Chip, first: int, stop: int) -> int:
         if end > spans.LAST_START:
             return _NONE
         start = end
-        end = spans.append_spans(chip, pointer(chip.primitives)[index], area, end, np.bool_(True))
+        end = spans.append_spans(chip, pointer(chip.primitives)[index], area, end, boolean(True))
         _list_visible(chip, entry - 3, index, start, end)
         entry -= 3 * (end > start)
     return entry
@@ -87,7 +85,7 @@ def _draw_by_depth(chip: Chip) -> None:
         if end > spans.LAST_START:
             shade(chip, int64(0), entry)
             entry = end = int64(0)
-        start, end = end, spans.append_spans(chip, face, area, end, np.bool_(False))
+        start, end = end, spans.append_spans(chip, face, area, end, boolean(False))
         if end > start and not face.style & state.UNTESTED:
             if solids and primitives[opaque].style & state.HAS_HOLES:
                 depth.remove_holes(chip, primitives[opaque], start, end)

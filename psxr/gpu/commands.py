@@ -3,15 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64
 from numpy.typing import NDArray
 
 from psxr.gpu import corners, depth, packets, primitives, state, textures, transfers
 from psxr.gpu.batch import draw_batch
 from psxr.gpu.packets import END, LINK_WORDS
 from psxr.gpu.state import Chip
-from psxr.jit import inline, kernel, subroutine
-from psxr.jit.pointers import Pointer, advance, pointer, prefetch
+from psxr.jit import kernel
+from psxr.jit.linked import inline, subroutine
+from psxr.jit.pointers import Pointer, advance, copy_record, pointer, prefetch
+from psxr.jit.scalars import int64
 
 Words = NDArray[np.uint32]
 
@@ -161,12 +162,12 @@ def _run_commands(chip: Chip, source: Source) -> int:
 @kernel
 def run(chips: NDArray[np.void], words: Words, heads: Words, nearness: NDArray[np.int32]) -> int:
     """Run a `Source`. Return FINISHED, or the index of the command that could not be read."""
-    chip, saved = chips[0], chips[0].saved_registers
+    chip = chips[0]
     chip.visibility, chip.blended_waiting = state.BY_ORDER, False
     if len(nearness):
         chip.visibility = state.SOLID_BY_DEPTH
         depth.clear(chip)
-        chip.saved_registers = chip.registers
+        copy_record(chip.saved_registers, chip.registers)
     while True:
         stop = _run_commands(chip, Source(words, heads, nearness))
         draw_batch(chip)
@@ -174,13 +175,13 @@ def run(chips: NDArray[np.void], words: Words, heads: Words, nearness: NDArray[n
             return stop
         # Blended faces need the depth of every solid one, so they get a walk of their own.
         depth.end_batch(chip)
-        chip.visibility, chip.registers = state.BLENDED_BY_DEPTH, saved
-        chip.registers.accepting = False
+        copy_record(chip.registers, chip.saved_registers)
+        chip.visibility, chip.registers.accepting = state.BLENDED_BY_DEPTH, False
 
 
 @kernel
 def flatten(heads: Words, arena: Words, out: Words) -> tuple[int, int]:
-    """Copy a table's commands to `out` in drawing order. Return what `run` would, and their size."""
+    """Copy a table's commands to `out` in drawing order. Return a status and their size."""
     words, bucket, link, size = pointer(arena), len(heads), int64(END), int64(0)
     while True:
         bucket, link = _next_packet(pointer(heads), bucket, link)

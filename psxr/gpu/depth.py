@@ -6,16 +6,17 @@ the same batch and beat an earlier one.
 """
 
 import numpy as np
-from numba import int64, uint8
+from numba import uint8
 
 from psxr.gpu import corners, planes, state
 from psxr.gpu.packets import VRAM_WIDTH
 from psxr.gpu.shading import LANE_NUMBERS
 from psxr.gpu.state import LANES, ROW_SHIFT, Chip, Primitive
 from psxr.gpu.textures import drawing_area
-from psxr.jit import inline, subroutine
+from psxr.jit.linked import inline, subroutine
 from psxr.jit.pointers import advance, load, pointer, store
-from psxr.jit.simd import F32, I32, convert, lowest_bit, reinterpret, splat, where
+from psxr.jit.scalars import int64
+from psxr.jit.simd import F32, I32, convert, lowest_bit, reinterpret, where
 
 _THIS_BATCH = 1
 _LANE_BITS = (1 << LANE_NUMBERS).astype(np.int32)

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int16, int64
+from numba import int16
 
 from psxr.gpu import corners, packets, spans, state
 from psxr.gpu.state import LANES, Chip, Primitive
-from psxr.jit import inline
+from psxr.jit.linked import inline
 from psxr.jit.pointers import Pointer, advance, load, pointer
+from psxr.jit.scalars import int64
 from psxr.jit.simd import F64, I16, I32, U8, Vector, convert, lane, splat, where, with_lane
 
 COLOR, U, V, FOG = 0, 3, 4, 5  # Lanes of the attributes.

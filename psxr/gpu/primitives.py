@@ -7,12 +7,12 @@ returns False if the batch has to be drawn first, and is then called again.
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64
 
 from psxr.gpu import corners, packets, state, textures
 from psxr.gpu.state import BLEND_SHIFT, Chip, Primitive
-from psxr.jit import inline, subroutine
+from psxr.jit.linked import inline, subroutine
 from psxr.jit.pointers import Pointer, advance, pointer
+from psxr.jit.scalars import boolean, int64
 from psxr.jit.simd import lowest_bit, where
 
 _COLOR = 0xFFFFFF
@@ -37,12 +37,11 @@ class _Polygon(NamedTuple):
 
 @inline
 def _style(chip: Chip, opcode: int, dithers: bool) -> int:
-    mode, mask = chip.registers.draw_mode, chip.registers.mask_mode
+    mode = chip.registers.draw_mode
     style: int = where(opcode & packets.BLENDED != 0, state.BLENDED | mode & _BLEND_MODE, 0)
-    style |= mask << state.MASK_SHIFT
-    style |= where(style != 0, state.MIXES, 0)
-    style |= where(dithers & (mode & packets.DITHER != 0), state.DITHERED, 0)
-    return style
+    style |= int64(chip.registers.mask_mode) << state.MASK_SHIFT
+    style |= state.MIXES * (style != 0)
+    return style | state.DITHERED * (dithers and bool(mode & packets.DITHER))
 
 
 @inline
@@ -211,7 +210,7 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
         width, height = size & 0x3FF, size >> 16 & 0x1FF
 
     out, mode = pointer(chip.primitives)[chip.queued], registers.draw_mode
-    style = _style(chip, opcode, np.bool_(False)) | state.RECTANGLE
+    style = _style(chip, opcode, boolean(False)) | state.RECTANGLE
     if opcode & packets.TEXTURED:
         if mode & packets.FLIP_X:
             attributes |= 1 << _UV_SHIFT  # The console starts a mirrored row at an odd texel.
@@ -248,7 +247,7 @@ def queue_lines(chip: Chip, words: Pointer, length: int) -> bool:
             at = (chip.segments_done + end) * stride
             pointer(out.corners)[end] = corners.from_word(words[at + 1], chip.registers.offset)
             pointer(out.attributes)[end] = words[at if stride == 2 else 0] & _COLOR
-        out.style = _style(chip, opcode, np.bool_(True)) | state.LINE | state.UNTESTED
+        out.style = _style(chip, opcode, boolean(True)) | state.LINE | state.UNTESTED
         out.next_pass = chip.passes_left = 0
         _commit(chip, int64(1))
         chip.segments_done += 1

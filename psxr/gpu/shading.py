@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64
 
 from psxr.gpu import planes, state
 from psxr.gpu.packets import VRAM_WIDTH, Blend
 from psxr.gpu.state import FOGGED, LANES, MIXES, ROW_SHIFT, TEXTURED, Chip
-from psxr.jit import inline, subroutine
+from psxr.jit.linked import inline, subroutine
 from psxr.jit.pointers import load, pointer, store
+from psxr.jit.scalars import int64
 from psxr.jit.simd import (
     I16,
     I32,

@@ -7,14 +7,14 @@ With `culling`, a span leaves out what `chip.covered` hides, and an opaque one t
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64
 
 from psxr.gpu import corners, state
 from psxr.gpu.packets import MAX_EXTENT_X, MAX_EXTENT_Y, VRAM_WIDTH
 from psxr.gpu.state import ROW_SHIFT, Chip, Primitive
 from psxr.gpu.textures import Box
-from psxr.jit import inline, subroutine
+from psxr.jit.linked import inline, subroutine
 from psxr.jit.pointers import advance, load, pointer, store
+from psxr.jit.scalars import boolean, int64
 from psxr.jit.simd import where
 
 _SPAN_PIXELS = 56  # Whole bytes of `covered`, and clear of an int64's sign.
@@ -152,7 +152,7 @@ def _line(chip: Chip, primitive: Primitive, area: Box, end: int) -> int:
         x = x0 + (2 * i * (x1 - x0) + n - 1) // (2 * n)  # Halves go to the left,
         y = y0 + down * ((2 * i * abs(y1 - y0) + n) // (2 * n))  # and away from y0.
         if 0 <= x - area.x < area.width and 0 <= y - area.y < area.height:
-            end = _append(chip, (int64(1), y << ROW_SHIFT | x), int64(0), end, np.bool_(False))
+            end = _append(chip, (int64(1), y << ROW_SHIFT | x), int64(0), end, boolean(False))
     return end
 
 

@@ -1,13 +1,12 @@
 """Fills, uploads and copies. They ignore the drawing area and wrap round the edges of VRAM."""
 
-from numba import int16, int64
-
 from psxr.gpu import packets
 from psxr.gpu.packets import VRAM_WIDTH
 from psxr.gpu.state import LANES, ROW_SHIFT, Chip
 from psxr.gpu.textures import Box, before_write
-from psxr.jit import inline, subroutine
-from psxr.jit.pointers import Pointer, advance, load, pointer, store
+from psxr.jit.linked import inline, subroutine
+from psxr.jit.pointers import Pointer, pointer, store
+from psxr.jit.scalars import int64
 from psxr.jit.simd import I16, U8, splat
 
 HEADER_WORDS = 3  # Before the pixels of an upload.

@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 import numba
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.core.datamodel import models
 
 from psxr.jit.simd import intrinsic
 
 Pointer: TypeAlias = Any  # Pointers exist only in compiled code, out of mypy's sight.
 
-_numba: Any = extending
 _CONFIG: Any = numba.config
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
@@ -35,7 +35,7 @@ class _PointerModel(models.PrimitiveModel):
         super().__init__(manager, pointer_type, ir.LiteralStructType(addresses))
 
 
-_numba.register_model(_PointerType)(_PointerModel)
+extending.register_model(_PointerType)(_PointerModel)
 
 
 def _size(context: Any, kind: Any) -> Any:
@@ -121,6 +121,16 @@ def prefetch(typing: Any, base: Any, index: Any) -> Any:
     return types.void(base, types.int64), lower
 
 
+@intrinsic
+def copy_record(typing: Any, target: Any, source: Any) -> Any:
+    """Copy one record over another. Plain assignment takes seconds to compile, a byte at a time."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        cgutils.raw_memcpy(builder, args[0], args[1], _size(context, target), 1)
+
+    return types.void(target, target), lower
+
+
 def _type_of_item(base: Any, index: Any) -> Any:
     if isinstance(base, _PointerType):
         return types.int64 if isinstance(base.element, types.Integer) else base.element
@@ -149,7 +159,7 @@ def _set_item(context: Any, builder: Any, signature: Any, args: Any) -> None:
     builder.store(value, _item_address(context, builder, signature, args))
 
 
-_numba.type_callable(operator.getitem)(lambda context: _type_of_item)
-_numba.type_callable(operator.setitem)(lambda context: _type_of_assignment)
-_numba.lower_builtin(operator.getitem, _PointerType, types.Integer)(_get_item)
-_numba.lower_builtin(operator.setitem, _PointerType, types.Integer, types.Number)(_set_item)
+extending.type_callable(operator.getitem)(lambda context: _type_of_item)
+extending.type_callable(operator.setitem)(lambda context: _type_of_assignment)
+extending.lower_builtin(operator.getitem, _PointerType, types.Integer)(_get_item)
+extending.lower_builtin(operator.setitem, _PointerType, types.Integer, types.Number)(_set_item)

@@ -14,7 +14,6 @@ from numba.core.datamodel import models
 
 Vector: TypeAlias = Any  # Vectors exist only in compiled code, out of mypy's sight.
 
-_numba: Any = extending
 _INDEX = ir.IntType(32)
 
 
@@ -32,7 +31,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-_numba.register_model(VectorType)(_VectorModel)
+extending.register_model(VectorType)(_VectorModel)
 
 U8, I16, I32, F32, F64 = (
     VectorType(element, 8)
@@ -42,7 +41,7 @@ U8, I16, I32, F32, F64 = (
 
 def intrinsic(definition: Callable[..., Any]) -> Any:
     """Define an operation from a function of types that returns a signature and an IR builder."""
-    return _numba.intrinsic(definition)
+    return extending.intrinsic(definition)
 
 
 def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: VectorType) -> Any:
@@ -67,9 +66,9 @@ def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> 
         b = _broadcast(context, builder, args[1], other, vector)
         return emit(builder, vector.element, args[0], b)
 
-    _numba.type_callable(function)(lambda context: result_type)
-    _numba.lower_builtin(function, VectorType, VectorType)(lower)
-    _numba.lower_builtin(function, VectorType, types.Number)(lower)
+    extending.type_callable(function)(lambda context: result_type)
+    extending.lower_builtin(function, VectorType, VectorType)(lower)
+    extending.lower_builtin(function, VectorType, types.Number)(lower)
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
@@ -174,7 +173,7 @@ def reinterpret(typing: Any, kind: Any, value: Any) -> Any:
 def where(typing: Any, condition: Any, a: Any, b: Any) -> Any:
     """`a` where the condition holds and `b` elsewhere. Also selects scalars, without a branch."""
     if not isinstance(a, VectorType):
-        a = b = typing.unify_types(types.unliteral(a), types.unliteral(b))
+        a = b = typing.unify_types(*map(types.unliteral, (a, b)))
     return a(condition, a, b), lambda c, builder, s, args: builder.select(*args)
 
 
