@@ -1,5 +1,7 @@
 """Files to meshes, textures and clips."""
 
+from psxr.assets.animation.animator import Animator
+from psxr.assets.animation.playback import Playback, Step
 from psxr.assets.lattice import Lattice
 from psxr.assets.load import MODEL_SUFFIXES, load_model
 from psxr.assets.mesh import NO_CORNER, Alpha, Material, Mesh
@@ -12,6 +14,7 @@ __all__ = [
     "MODEL_SUFFIXES",
     "NO_CORNER",
     "Alpha",
+    "Animator",
     "Clip",
     "Lattice",
     "Material",
@@ -20,6 +23,8 @@ __all__ = [
     "ModelCamera",
     "ModelLight",
     "Node",
+    "Playback",
+    "Step",
     "Texture",
     "Wrap",
     "box",

@@ -61,6 +61,14 @@ def _reader_for(suffix: str) -> Callable[[bytes, Files], Model]:
         from psxr.assets.obj.reader import read_obj
 
         return read_obj
+    if suffix == ".ply":
+        from psxr.assets.scans.ply import read_ply
+
+        return read_ply
+    if suffix == ".stl":
+        from psxr.assets.scans.stl import read_stl
+
+        return read_stl
     if suffix in _CONVERSIONS:
         raise Error(f"psxr does not read {suffix} files. To convert it, {_CONVERSIONS[suffix]}")
     raise Error(f"is not a kind of model that psxr reads ({', '.join(MODEL_SUFFIXES)})")

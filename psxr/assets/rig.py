@@ -51,16 +51,12 @@ class Clip:
 
 @dataclass(frozen=True, eq=False)
 class Skeleton:
-    """Every node at rest, parents before their children.
-
-    A node's matrix is its translation, rotation and scale applied after its `fixed` matrix.
-    """
+    """Every node at rest, parents before their children."""
 
     parents: NDArray[np.int32]
     translations: Floats  # (nodes, 3)
     rotations: Floats  # (nodes, 4) unit quaternions, w last
     scales: Floats  # (nodes, 3)
-    fixed: Floats  # (nodes, 3, 4)
 
 
 @dataclass(frozen=True, eq=False)

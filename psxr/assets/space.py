@@ -85,3 +85,20 @@ def from_parts(translation: Floats, rotation: Floats, scale: Floats) -> Floats:
     ]
     linear = np.moveaxis(np.array(rows), -1, 0) * scale[:, None, :]
     return np.concatenate([linear, translation[:, :, None]], axis=2)
+
+
+def to_parts(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """One matrix's translation, rotation and scale."""
+    axes = matrix[:, :3].T * (-1 if mirrors(matrix) else 1)
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = unit(axes)
+    # Each row is the quaternion times one of its own components. The largest is the most exact.
+    multiples = np.array(
+        [
+            [1 + xx - yy - zz, xy + yx, xz + zx, yz - zy],
+            [xy + yx, 1 - xx + yy - zz, yz + zy, zx - xz],
+            [xz + zx, yz + zy, 1 - xx - yy + zz, xy - yx],
+            [yz - zy, zx - xz, xy - yx, 1 + xx + yy + zz],
+        ]
+    )
+    rotation = unit(multiples[multiples.diagonal().argmax()])
+    return matrix[:, 3], rotation, dot(matrix[:, :3].T, unit(axes))

@@ -8,7 +8,7 @@ from psxr.assets.gltf import schema
 from psxr.assets.gltf.document import pick
 from psxr.assets.limits import MAX_PARTS, check_limit
 from psxr.assets.rig import NO_PARENT, Skeleton
-from psxr.assets.space import IDENTITY, Floats, compose, from_parts, unit
+from psxr.assets.space import IDENTITY, Floats, compose, from_parts, to_parts, unit
 from psxr.errors import Error
 
 
@@ -47,10 +47,13 @@ def read_hierarchy(root: schema.Root) -> Hierarchy:
     numbers: list[int] = np.argsort(order).tolist()
     parents = [numbers[parent_of[index]] if index in parent_of else NO_PARENT for index in order]
     ordered = [nodes[index] for index in order]
-    skeleton = _skeleton(ordered, parents)
-    local = from_parts(skeleton.translations, skeleton.rotations, skeleton.scales)
-    placed = compose(local, skeleton.fixed)
+    parts = np.array([_parts(node) for node in ordered], np.float64).reshape(-1, 10)
+    translations, rotations, scales = np.hsplit(parts, [3, 7])
+    skeleton = Skeleton(np.array(parents, np.int32), translations, unit(rotations), scales)
+    placed = from_parts(translations, skeleton.rotations, scales)
     for node, parent in enumerate(parents):
+        if (matrix := _matrix(ordered[node])) is not None:
+            placed[node] = matrix  # It may shear, which its parts cannot.
         if parent != NO_PARENT:
             placed[node] = compose(placed[parent], placed[node])
     return Hierarchy(ordered, in_scene, numbers, skeleton, placed)
@@ -75,13 +78,16 @@ def _walk(nodes: tuple[schema.Node, ...], top: int) -> list[int]:
     return order
 
 
-def _skeleton(nodes: list[schema.Node], parents: list[int]) -> Skeleton:
-    fixed = np.tile(IDENTITY, (len(nodes), 1, 1))
-    parts = np.empty((len(nodes), 10))
-    for index, node in enumerate(nodes):
-        if node.matrix:
-            fixed[index] = np.reshape(node.matrix, (4, 4)).T[:3]
-        source = schema.Node() if (fixed[index] != IDENTITY).any() else node
-        parts[index] = *source.translation, *source.rotation, *source.scale
-    translations, rotations, scales = np.hsplit(parts, [3, 7])
-    return Skeleton(np.array(parents, np.int32), translations, unit(rotations), scales, fixed)
+def _parts(node: schema.Node) -> tuple[float, ...]:
+    """Translation, rotation and scale, which clips may replace one at a time."""
+    if (matrix := _matrix(node)) is not None:
+        return tuple(np.concatenate(to_parts(matrix)))
+    return *node.translation, *node.rotation, *node.scale
+
+
+def _matrix(node: schema.Node) -> Floats | None:
+    """A node's own matrix. Some exporters write an identity beside the parts that they mean."""
+    if node.matrix is None:
+        return None
+    matrix = np.reshape(node.matrix, (4, 4)).T[:3]
+    return matrix if (matrix != IDENTITY).any() else None

@@ -1,0 +1,1 @@
+"""Clips to posed vertices, in fixed point."""

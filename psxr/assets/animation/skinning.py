@@ -1,0 +1,139 @@
+"""Kernels that turn a reading of the channels into vertices."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.assets.animation.sampling import BITS, WHOLE, Reading
+from psxr.fixed import ONE, Vector, add, clamp, cross, dot, isqrt, length
+from psxr.jit import inline, kernel
+
+NORMAL_BITS = 14
+
+# One node's pull on one vertex. Position and normal are in the node's space, already weighted.
+INFLUENCE = np.dtype(
+    [("vertex", "i4"), ("node", "i4"), ("weight", "i4"), ("position", "i4", 3), ("normal", "i4", 3)]
+)
+# What one morph target, at full weight, adds to an influence.
+MORPH = np.dtype(
+    [("influence", "i4"), ("channel", "i4"), ("position", "i4", 3), ("normal", "i4", 3)]
+)
+# Where a node is. `for_normals` keeps directions, and roughly keeps lengths.
+PLACE = np.dtype([("linear", "i8", (3, 3)), ("origin", "i8", 3), ("for_normals", "i8", (3, 3))])
+
+_INT32_MAX = 2**31 - 1
+
+
+class Binding(NamedTuple):
+    """How a mesh hangs on its nodes."""
+
+    influences: NDArray[np.void]  # of INFLUENCE, by vertex
+    morphs: NDArray[np.void]  # of MORPH, by influence
+    # From the working unit to lattice steps: shift left, then right.
+    left_bits: int
+    right_bits: int
+
+
+class Posed(NamedTuple):
+    """Where the vertices go."""
+
+    positions: NDArray[np.int32]
+    normals: NDArray[np.int16]
+    origin: Vector  # In lattice steps; taken off every position.
+
+
+@kernel
+def place_nodes(parents: NDArray[np.int32], reading: Reading, places: NDArray[np.void]) -> None:
+    """Fill in each node's place. The last place, which index -1 finds, is the top nodes' parent."""
+    nodes = len(parents)
+    for node in range(nodes):
+        parent, place = places[parents[node]], places[node]
+        axes = _axes(reading[node])
+        translation, scale = _vector(reading[nodes + node]), reading[2 * nodes + node]
+        for row in range(3):
+            outer = _vector(parent["linear"][row])
+            place["origin"][row] = parent["origin"][row] + (dot(outer, translation) >> BITS)
+            for column in range(3):
+                turned = dot(outer, axes[column]) >> BITS
+                place["linear"][row, column] = turned * scale[column] >> BITS
+        _fill_normal_matrix(place["linear"], place["for_normals"])
+
+
+@kernel
+def skin(binding: Binding, reading: Reading, places: NDArray[np.void], out: Posed) -> None:
+    """Sum each vertex's influences."""
+    influences, morphs = binding.influences, binding.morphs
+    next_morph = 0
+    position = normal = (0, 0, 0)
+    for index in range(len(influences)):
+        influence = influences[index]
+        point, direction = _vector(influence["position"]), _vector(influence["normal"])
+        while next_morph < len(morphs) and morphs[next_morph]["influence"] == index:
+            morph = morphs[next_morph]
+            weight = reading[morph["channel"], 0]
+            point = add(point, _weighted(morph["position"], weight))
+            direction = add(direction, _weighted(morph["normal"], weight))
+            next_morph += 1
+        place = places[influence["node"]]
+        position = add(position, _weighted(place["origin"], influence["weight"]))
+        position = add(position, _apply(place["linear"], point))
+        normal = add(normal, _apply(place["for_normals"], direction))
+
+        vertex = influence["vertex"]
+        if index + 1 == len(influences) or influences[index + 1]["vertex"] != vertex:
+            size = isqrt(dot(normal, normal))
+            if size == 0:
+                normal, size = (0, 1, 0), 1
+            inverse_q32 = (ONE << 32) // size
+            for axis in range(3):
+                steps = position[axis] << binding.left_bits >> binding.right_bits
+                out.positions[vertex, axis] = clamp(
+                    steps - out.origin[axis], -_INT32_MAX, _INT32_MAX
+                )
+                out.normals[vertex, axis] = (normal[axis] * inverse_q32 + (1 << 31)) >> 32
+            position = normal = (0, 0, 0)
+
+
+@inline
+def _vector(row: NDArray[np.int64]) -> Vector:
+    return int(np.int64(row[0])), int(np.int64(row[1])), int(np.int64(row[2]))
+
+
+@inline
+def _weighted(row: NDArray[np.int64], weight: int) -> Vector:
+    return row[0] * weight >> BITS, row[1] * weight >> BITS, row[2] * weight >> BITS
+
+
+@inline
+def _apply(matrix: NDArray[np.int64], v: Vector) -> Vector:
+    x, y, z = _vector(matrix[0]), _vector(matrix[1]), _vector(matrix[2])
+    return dot(x, v) >> BITS, dot(y, v) >> BITS, dot(z, v) >> BITS
+
+
+@inline
+def _axes(quaternion: NDArray[np.int64]) -> tuple[Vector, Vector, Vector]:
+    """Where a rotation takes X, Y and Z."""
+    x, y, z, w = quaternion[0], quaternion[1], quaternion[2], quaternion[3]
+    half = BITS - 1  # Dropping one bit fewer doubles each product.
+    return (
+        (WHOLE - (y * y + z * z >> half), x * y + z * w >> half, x * z - y * w >> half),
+        (x * y - z * w >> half, WHOLE - (x * x + z * z >> half), y * z + x * w >> half),
+        (x * z + y * w >> half, y * z - x * w >> half, WHOLE - (x * x + y * y >> half)),
+    )
+
+
+@inline
+def _fill_normal_matrix(linear: NDArray[np.int64], out: NDArray[np.int64]) -> None:
+    """The cofactors, which keep normals square to a surface that is stretched unevenly."""
+    longest = 1
+    for row in range(3):
+        cofactors = cross(_vector(linear[(row + 1) % 3]), _vector(linear[(row + 2) % 3]))
+        for column in range(3):
+            out[row, column] = cofactors[column] >> BITS - 2
+        longest = max(longest, length(_vector(out[row])))
+    if dot(_vector(out[0]), _vector(linear[0])) < 0:
+        longest = -longest
+    for row in range(3):
+        for column in range(3):
+            out[row, column] = out[row, column] * WHOLE // longest

@@ -1,0 +1,1 @@
+"""PLY and STL, which scanners and CAD programs write, read through trimesh."""

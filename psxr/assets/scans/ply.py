@@ -1,0 +1,170 @@
+"""PLY files: polygons with normals, colours, UVs and perhaps one texture."""
+
+import io
+import re
+import struct
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.assets.color import bytes_from_fractions
+from psxr.assets.files import Files, decode_text
+from psxr.assets.limits import MAX_TRIANGLES, check_limit
+from psxr.assets.mesh import Material, Mesh
+from psxr.assets.model import Model, Node
+from psxr.assets.polygons import Indices, split_polygons
+from psxr.assets.scans.library import failing_as
+from psxr.assets.space import Floats
+from psxr.assets.tidy import check_positions, tidy
+from psxr.errors import Error
+
+Element = dict[str, Any]
+
+_UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
+_COLOR_NAMES = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+_TYPES = "char uchar short ushort int uint float double"
+_SIZED_TYPES = "int8 uint8 int16 uint16 int32 uint32 float32 float64"
+_STRUCT_CODES = dict(zip(f"{_TYPES} {_SIZED_TYPES}".split(), 2 * "bBhHiIfd", strict=True))
+
+
+class _Corners(NamedTuple):
+    """All that the file says about each corner of each polygon in turn."""
+
+    sizes: Indices  # (polygons,)
+    positions: Floats
+    normals: Floats
+    uvs: Floats
+    colors: NDArray[np.uint8]
+
+
+def read_ply(data: bytes, files: Files) -> Model:
+    """Read a binary or text PLY file."""
+    with failing_as("PLY"):
+        corners = _read_corners(_read_elements(data))
+    numbers = np.arange(len(corners.positions), dtype=np.int32)
+    faces, _ = split_polygons(corners.positions, numbers, corners.sizes)
+    if not len(faces):
+        raise Error("none of its faces has any area, so there is nothing to draw")
+    material = Material()
+    header = decode_text(data.partition(b"end_header")[0])
+    if named := re.search(r"comment\s+TextureFile\s+(.*\S)", header, re.IGNORECASE):
+        material = replace(material, texture=files.texture(files.find(named[1]), named[1]))
+    mesh = Mesh(
+        corners.positions,
+        corners.normals.astype(np.float32),
+        corners.uvs.astype(np.float32),
+        corners.colors,
+        faces,
+        np.zeros(len(faces), np.int32),
+        (material,),
+    )
+    node = Node("", triangles=int(np.maximum(corners.sizes - 2, 0).sum()))
+    return replace(Model.from_mesh(tidy(mesh).mesh), nodes=(node,))
+
+
+def _read_elements(data: bytes) -> dict[str, Element]:
+    from trimesh.exchange.ply import load_ply
+
+    def load(lines: list[str], body: bytes = b"") -> dict[str, Element]:
+        text = "".join(line + "\n" for line in lines).encode(errors="replace")
+        loaded = load_ply(io.BytesIO(text + body), fix_texture=False, skip_materials=True)
+        elements: dict[str, Element] = loaded["metadata"]["_ply_raw"]
+        return elements
+
+    binary = re.match(rb"(?s)(ply\s+format binary.*?end_header)\r?\n", data)
+    lines = [line.strip() for line in decode_text(binary[1] if binary else data).splitlines()]
+    lines = [line for line in lines if line and not line.startswith(("comment", "obj_info"))]
+    if lines[:1] != ["ply"] or "end_header" not in lines:
+        raise Error("has no whole PLY header, from 'ply' to 'end_header'")
+    if not binary:
+        return load(lines)
+    try:
+        return load(lines, data[binary.end() :])
+    except ValueError:  # The library reads faces of mixed sizes only as text.
+        rows = _rows_as_text(lines, data[binary.end() :])
+        return load(["ply", "format ascii 1.0", *lines[2:], *rows])
+
+
+def _rows_as_text(header: list[str], body: bytes) -> list[str]:
+    order, stream = ">" if "big" in header[1] else "<", io.BytesIO(body)
+
+    def take(kind: str, count: int) -> tuple[Any, ...]:
+        layout = f"{order}{count}{_STRUCT_CODES[kind]}"
+        if stream.tell() + struct.calcsize(layout) > len(body):
+            raise Error("is cut short: its header counts more than it holds")
+        return struct.unpack(layout, stream.read(struct.calcsize(layout)))
+
+    rows = []
+    for element in "\n".join(header[2:-1]).split("element ")[1:]:
+        (_, count), *properties = (line.split() for line in element.splitlines())
+        for _ in range(int(count) if properties else 0):
+            row: list[float] = []
+            for words in properties:
+                size = take(words[2], 1) if words[1] == "list" else ()
+                row += *size, *take(words[-2], size[0] if size else 1)
+            rows.append(" ".join(map(str, row)))
+    return rows
+
+
+def _read_corners(elements: dict[str, Element]) -> _Corners:
+    vertex, face = elements["vertex"], elements.get("face")
+    if not face or not face["length"]:
+        raise Error("has only points and no faces, so there is nothing to draw")
+    check_limit(face["length"], MAX_TRIANGLES, "faces")
+    listed = "vertex_indices" if "vertex_indices" in face["properties"] else "vertex_index"
+    indices, sizes = _lists(face, listed)
+    points = _columns(vertex, ("x", "y", "z"))
+    if points is None or len(sizes) != face["length"]:
+        raise Error("is cut short, or its vertices lack x, y and z")
+    check_positions(points)
+    if len(wrong := indices[(indices < 0) | (indices >= len(points))]):
+        raise Error(f"there is no vertex {wrong[0]} among {len(points)}")
+
+    normals, uvs = _columns(vertex, ("nx", "ny", "nz")), _columns(vertex, *_UV_NAMES)
+    if "texcoord" in face["properties"]:
+        uvs = _lists(face, "texcoord")[0].reshape(len(indices), 2)
+    elif uvs is not None:
+        uvs = uvs[indices]
+    colors = np.full((len(indices), 3), 255, np.uint8)
+    if (given := _colors(vertex)) is not None:
+        colors = given[indices]
+    elif (given := _colors(face)) is not None:
+        colors = np.repeat(given, sizes, axis=0)
+    return _Corners(
+        sizes,
+        points[indices],
+        np.zeros((len(indices), 3)) if normals is None else normals[indices],
+        np.zeros((len(indices), 2)) if uvs is None else uvs * (1, -1) + (0, 1),
+        colors,
+    )
+
+
+def _columns(element: Element, *choices: tuple[str, ...]) -> Floats | None:
+    """The first set of properties that the element has, side by side."""
+    for names in choices:
+        if all(name in element["properties"] for name in names):
+            table = np.column_stack([element["data"][name] for name in names])
+            return table.astype(np.float64).reshape(element["length"], len(names))
+    return None
+
+
+def _colors(element: Element) -> NDArray[np.uint8] | None:
+    given = _columns(element, *_COLOR_NAMES)
+    if given is None:
+        return None
+    kind = np.dtype(element["properties"].get("red", "u1"))
+    full = 65535 if kind == np.uint16 else 1 if kind.kind == "f" and given.max() < 2 else 255
+    return bytes_from_fractions(given / full)
+
+
+def _lists(element: Element, name: str) -> tuple[NDArray[Any], Indices]:
+    """A list property's values end to end, and the length of each list."""
+    rows = element["data"][name]
+    if rows.dtype.names:  # Binary rows keep their count beside them.
+        rows = rows["f1"]
+    if rows.dtype == object:
+        return np.concatenate(rows), np.array([len(row) for row in rows], np.int32)
+    rows = np.atleast_2d(rows)
+    return rows.ravel(), np.full(len(rows), rows.shape[1], np.int32)
