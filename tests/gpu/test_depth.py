@@ -1,0 +1,167 @@
+"""The depth buffer, against a plain one that visits the faces in table order."""
+
+import numpy as np
+import pytest
+
+from psxr.gpu import Gpu, packets, state
+from psxr.gpu.packets import NEW_FACE, NEXT_PASS, UNTESTED, command, position
+from tests.gpu import streams
+from tests.gpu.twin import Twin
+
+SIZE = 100
+AREA = streams.area(0, 0, SIZE - 1, SIZE - 1)
+RED, GREEN, BLUE = 0xF8, 0xF800, 0xF80000
+
+
+def companion(words, role, nearness):
+    """What lies beside a command. Entries with no meaning are junk."""
+    beside, opcode = [77] * len(words), words[0] >> 24
+    if opcode < 0x80:
+        stride = 1 + bool(opcode & packets.GOURAUD) + bool(opcode & packets.TEXTURED)
+        beside[0] = role
+        for corner, value in enumerate(nearness):
+            beside[1 + corner * stride] = value
+    return beside
+
+
+def draw(gpu, faces):
+    """Draw faces, each of which is its commands, its first role and its corners' nearness."""
+    commands, companions = [], []
+    for passes, role, nearness in faces:
+        for words in passes:
+            commands.append(words)
+            companions.append(companion(words, role, nearness))
+            role = NEXT_PASS if words[0] >> 24 < 0x80 else role
+    gpu.draw_table(*streams.table(commands, 5, companions))
+
+
+def draw_plainly(twin, faces):
+    """Return where two faces are too close in depth for float32 to settle it."""
+    depth, doubtful = np.zeros((SIZE, SIZE)), np.zeros((SIZE, SIZE), bool)
+    waiting = []
+
+    def draw_face(passes, role, nearness, opaque):
+        for half, (shape, _, _) in enumerate(passes[0][2]):
+            visible = np.ones(len(shape.x), bool)
+            if role != UNTESTED:
+                z = np.full(len(shape.x), float(nearness[0]))
+                if len(set(nearness)) > 1:
+                    z = shape.weights @ nearness[half : half + 3]
+                    doubtful[shape.y, shape.x] |= np.isclose(z, depth[shape.y, shape.x], 1e-5)
+                visible = z >= depth[shape.y, shape.x]
+            if opaque:
+                texels = opaque[0][2][half][1]
+                visible &= True if texels is None else texels != 0
+                depth[shape.y[visible], shape.x[visible]] = z[visible]
+            for opcode, twin.registers, shapes in passes:
+                twin.paint(opcode, *shapes[half], visible)
+
+    for commands, role, nearness in faces:
+        passes = []
+        for words in commands:
+            if words[0] >> 24 < 0x80:
+                shapes = twin.shapes(words[0], iter(words[1:]))
+                passes.append((words[0] >> 24, dict(twin.registers), shapes))
+            else:
+                twin.execute(words)
+        registers = twin.registers
+        opaque = [each for each in passes if not each[0] & packets.BLENDED and role != UNTESTED]
+        if opaque:
+            draw_face(passes, role, nearness, opaque)
+        else:
+            waiting.append((passes, role, nearness, opaque))
+        twin.registers = registers
+    for face in waiting:
+        draw_face(*face)
+    return doubtful
+
+
+def fog_with_holes(source):
+    quad = source.pick([0, packets.QUAD])
+    points = source.points(4 if quad else 3)
+    black = source.polygon(0x22 | quad, points)
+    black[0] &= 0xFF000000
+    masks = [[command(packets.MASK_MODE, mode)] for mode in (1, 0, 2, 0)]
+    additive = [command(packets.DRAW_MODE, packets.blending(1) | packets.DITHER)]
+    textured, haze = (source.polygon(opcode | quad, points, 1) for opcode in (0x34, 0x32))
+    return [additive, masks[0], black, masks[1], textured, masks[2], haze, masks[3]]
+
+
+def random_face(source):
+    kind = source.number(6)
+    if kind < 2:
+        passes = fog_with_holes(source) if kind else source.fog_pair()
+    else:
+        passes = [source.rectangle() if kind == 2 else source.polygon()]
+    opcode = passes[0 if kind != 1 else 2][0] >> 24
+    corners = 1 if kind == 2 else 4 if opcode & packets.QUAD else 3
+    level = [(1 + source.number(3)) << 27] * corners  # These often tie.
+    sloping = source.rng.integers(1 << 24, packets.MAX_NEARNESS, corners).tolist()
+    role = UNTESTED if kind > 1 and source.number(20) == 0 else NEW_FACE
+    return passes, role, source.pick([level, sloping])
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_faces_match_a_plain_depth_buffer(seed):
+    rng = np.random.default_rng(seed)
+    pages = [packets.page(512, 0, 4), packets.page(640, 256, 8), packets.page(768, 0, 16)]
+    source = streams.Commands(rng, np.zeros(2, int), pages, [300 << 6, 301 << 6 | 5])
+    gpu, twin = Gpu(), Twin()
+    twin.vram[:] = streams.noise(rng, (512, 1024))
+    twin.vram[300, 3] = 0
+    gpu.upload(0, 0, twin.vram.astype(np.uint16))
+
+    for _ in range(2):  # The second table must start from a clear depth buffer.
+        faces = [random_face(source) for _ in range(60)]
+        start = [*AREA, command(packets.FILL, 0), 0, position(SIZE, SIZE), 0xE1000200, 0xE2000000]
+        gpu.execute(start)
+        twin.execute(start)
+        draw(gpu, faces)
+        doubtful = draw_plainly(twin, faces)
+
+        assert doubtful.mean() < 0.05
+        assert np.argwhere((gpu.vram != twin.vram)[:SIZE, :SIZE] & ~doubtful)[:5].tolist() == []
+
+
+def dot(x, color, nearness, opcode=0x68):
+    return [[command(opcode, color), position(x, 0)]], NEW_FACE, [nearness]
+
+
+def test_depth_ties_and_blending_hold_across_batches():
+    gpu = Gpu()
+    gpu.execute([*AREA, command(packets.DRAW_MODE, packets.blending(packets.Blend.ADD))])
+    early = [dot(0, RED, 9), dot(1, RED, 5), dot(2, BLUE, 9, 0x6A), dot(3, BLUE, 1, 0x6A)]
+    filler = [dot(9, RED, 1)] * state.BATCH_PRIMITIVES
+
+    draw(gpu, early + filler + [dot(x, GREEN, 5) for x in range(4)])
+
+    assert gpu.vram[0, :4].tolist() == [0x001F, 0x03E0, 0x7FE0, 0x03E0]
+
+
+def test_a_face_stays_whole_at_the_end_of_a_batch():
+    corners = [position(0, 0), position(4, 0), position(0, 4)]
+    passes = [[command(0x20, RED), *corners], [command(0x22, BLUE), *corners]]
+    gpu = Gpu()
+    gpu.execute([*AREA, command(packets.DRAW_MODE, packets.blending(packets.Blend.ADD))])
+    filler = [dot(9, RED, 1)] * (state.BATCH_PRIMITIVES - 1)
+
+    draw(gpu, [*filler, (passes, NEW_FACE, [5] * 3), dot(0, GREEN, 5)])
+
+    assert gpu.vram[0, :2].tolist() == [0x03E0, 0x7C1F]
+
+
+def test_more_spans_than_the_buffer_holds_still_find_the_nearest():
+    count = state.SPAN_WORDS // (2 * 511 * 18) + 9
+    screen = [0, position(1023, 511)]
+    gpu = Gpu()
+    gpu.execute(streams.area(0, 0, 1023, 511))
+
+    draw(
+        gpu,
+        [
+            ([[command(0x60, RED if i else BLUE), *screen]], NEW_FACE, [999 - i])
+            for i in range(count)
+        ],
+    )
+
+    assert (gpu.vram[:511, :1023] == 0x7C00).all()

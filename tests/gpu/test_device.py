@@ -1,0 +1,133 @@
+"""What `Gpu` accepts and refuses, and what it keeps between calls."""
+
+import numpy as np
+import pytest
+
+import psxr
+from psxr.gpu import Gpu, packets, table_words
+from psxr.gpu.packets import END, command, position
+from tests.gpu import streams
+
+FRAME = streams.area(0, 0, 319, 239)
+RED_DOT = [command(0x68, 0xF8), 0]
+
+
+def words(*values):
+    return np.array(values, np.uint32)
+
+
+def sprite(page, palette=0, v=0):
+    """Draw one raw texel at (0, 0)."""
+    return [command(packets.DRAW_MODE, page), command(0x6D, 0), 0, packets.texel(0, v, palette)]
+
+
+@pytest.mark.parametrize(
+    ("stream", "message"),
+    [
+        ([0, 0xFF000000], "word 1: unknown command FFh"),
+        ([0, 0, 0x20000000, 0, 0], "word 2: truncated command 20h"),
+        ([0x48000000, 0, 0, 0], "word 0: truncated command 48h"),
+        ([0xA0000000, 0, position(3, 1), 0], "word 0: truncated command A0h"),
+        ([0, -1], "-1 at index 1 does not fit"),
+        ([1 << 32], "at index 0 does not fit"),
+        ([1 << 70], "integers"),
+        ([1.5], "integers"),
+        ([[0], [0, 0]], "integers"),
+        (np.zeros((2, 2), int), "flat"),
+    ],
+)
+def test_bad_streams_are_refused_with_place_and_cause(stream, message):
+    with pytest.raises(psxr.Error, match=message):
+        Gpu().execute(stream)
+
+
+def test_commands_before_a_bad_one_take_effect():
+    gpu = Gpu()
+    with pytest.raises(psxr.Error):
+        gpu.execute([*RED_DOT, 0xFF000000])
+    assert gpu.vram[0, 0] == 31
+
+
+def test_ignored_commands_and_empty_input_draw_nothing():
+    gpu = Gpu()
+    gpu.execute([])
+    gpu.execute([0, 0x1F000000, 0xE0000000, 0xC0000000, 0x68FFFFFF, 0])
+    gpu.draw_table(words(), words(END, *RED_DOT))
+    gpu.draw_table(words(END, END), words())
+    assert not gpu.vram.any()
+
+
+@pytest.mark.parametrize("walk", [table_words, lambda *table: Gpu().draw_table(*table)])
+@pytest.mark.parametrize("arena", [[9, *RED_DOT], [0, *RED_DOT], [END, RED_DOT[0]]])
+def test_broken_chains_are_refused(walk, arena):
+    with pytest.raises(psxr.Error, match="GP0 word"):
+        walk(words(0), words(*arena))
+
+
+def test_nearness_must_be_as_long_as_the_arena():
+    with pytest.raises(psxr.Error, match="2 entries for 3 words"):
+        Gpu().draw_table(words(0), words(END, *RED_DOT), np.ones(2, np.int32))
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "pixels"),
+    [
+        (1023, 0, np.ones((1, 2), np.uint16)),
+        (0, 512, np.ones((1, 1), np.uint16)),
+        (-1, 0, np.ones((1, 1), np.uint16)),
+        (0.5, 0, np.ones((1, 1), np.uint16)),
+        (0, 0, np.ones((1, 1))),
+        (0, 0, np.ones(4, np.uint16)),
+    ],
+)
+def test_bad_uploads_are_refused(x, y, pixels):
+    with pytest.raises(psxr.Error, match="upload"):
+        Gpu().upload(x, y, pixels)
+
+
+def test_only_real_vram_sizes_and_planes_exist():
+    with pytest.raises(psxr.Error, match="512 or 1024"):
+        Gpu(600)
+    with pytest.raises(psxr.Error, match="coverage=True"):
+        _ = Gpu().coverage
+    gpu = Gpu(1024, coverage=True)
+    assert gpu.vram.shape == gpu.coverage.shape == (1024, 1024)
+    assert not gpu.vram.flags.writeable
+    assert not gpu.coverage.flags.writeable
+
+
+def test_an_upload_replaces_texels_and_palettes_already_used():
+    gpu = Gpu(1024)
+    draw = [*FRAME, *sprite(packets.page(512, 768, 4), packets.palette(0, 900))]
+    seen = []
+    for x, y, pixels in [(0, 900, [1, 2]), (512, 768, [1]), (0, 900, [3, 4])]:
+        gpu.upload(x, y, np.array([pixels], np.uint16))
+        gpu.execute(draw)
+        seen.append(gpu.vram[0, 0])
+    assert seen == [1, 2, 4]
+
+
+def test_textures_beside_the_frame_are_expanded_only_once():
+    gpu = Gpu()
+    gpu.upload(0, 240, np.array([[5]], np.uint16))
+    frame = [*FRAME, command(packets.FILL, 0), 0, position(320, 240)]
+    frame += sprite(packets.page(0, 0, 16), v=240)
+    gpu.execute(frame)
+    gpu._vram[240, 0] = 6  # Behind the cache's back, so that a refill would show.
+
+    gpu.reset()
+    gpu.execute(frame)
+
+    assert gpu.vram[0, 0] == 5
+
+
+@pytest.mark.parametrize(
+    ("blend", "alpha"),
+    [("AVERAGE", [128, 192]), ("ADD", [132, 132]), ("SUBTRACT", [0, 0]), ("ADD_QUARTER", [33, 33])],
+)
+def test_coverage_follows_the_blend_mode(blend, alpha):
+    gpu = Gpu(coverage=True)
+    gpu.execute([*FRAME, command(packets.DRAW_MODE, packets.blending(packets.Blend[blend]))])
+    gpu.execute([command(0x62, 0x108020), 0, position(2, 1), command(0x6A, 0x108020), 1])
+    gpu.execute([command(0x68, 0), 2])
+    assert gpu.coverage[0, :4].tolist() == [*alpha, 255, 0]

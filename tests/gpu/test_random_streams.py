@@ -1,0 +1,116 @@
+"""The rasteriser against its plain twin."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import psxr
+from psxr.gpu import Gpu, packets, state, table_words
+from psxr.gpu.packets import command, position
+from tests.gpu import streams
+from tests.gpu.twin import Twin
+
+
+def pair(rng, height=512, coverage=False):
+    """A GPU and its twin, with the same noise in VRAM. Some of it is free of holes."""
+    gpu, twin = Gpu(height, coverage=coverage), Twin(height)
+    pixels = streams.noise(rng, (height, 1024))
+    pixels[:, rng.integers(1024) :] |= 1
+    gpu.upload(0, 0, pixels)
+    twin.vram[:] = pixels
+    return gpu, twin
+
+
+def flat(commands):
+    return list(itertools.chain.from_iterable(commands))
+
+
+def assert_same_after(words, gpu, twin):
+    gpu.execute(words)
+    twin.execute(words)
+    assert np.argwhere(gpu.vram != twin.vram)[:5].tolist() == []
+
+
+@pytest.mark.parametrize("seed", range(48))
+def test_random_commands_in_several_calls_match_the_twin(seed):
+    height, coverage = (512, 1024)[seed // 6 % 2], seed % 4 == 0
+    source = streams.anywhere(seed, height)
+    gpu, twin = pair(source.rng, height, coverage)
+
+    for count in (120, 5, 60, 60):
+        assert_same_after(flat(source.mixture(count)), gpu, twin)
+        assert not coverage or np.array_equal(gpu.coverage, twin.coverage)
+        if source.number(3) == 0:
+            gpu.reset()
+            twin.reset()
+
+
+@pytest.mark.parametrize("buckets", [1, 7, 1000])
+def test_a_table_draws_what_its_flat_stream_draws(buckets):
+    source = streams.anywhere(buckets, 512)
+    commands = source.mixture(300)
+    heads, arena = streams.table(commands, buckets)
+    gpu, twin = pair(source.rng)
+
+    gpu.draw_table(heads, arena)
+    twin.execute(flat(commands))
+
+    assert table_words(heads, arena).tolist() == flat(commands)
+    assert np.array_equal(gpu.vram, twin.vram)
+
+
+def test_more_spans_than_the_buffer_holds_are_drawn_in_order():
+    rng = np.random.default_rng(0)
+    words = [*streams.area(0, 0, 1023, 511), command(packets.DRAW_MODE, packets.blending(0))]
+    colors = rng.integers(1 << 24, size=state.SPAN_WORDS // (2 * 511 * 18) + 9).tolist()
+    gpu, narrow = Gpu(), Twin()
+
+    gpu.execute(words + flat([command(0x62, c), 0, position(1023, 511)] for c in colors))
+    narrow.execute(words + flat([command(0x6A, c), 0] for c in colors))
+
+    assert (gpu.vram[:511, :1023] == narrow.vram[0, 0]).all()
+
+
+def test_a_polyline_may_be_longer_than_a_batch():
+    count = state.BATCH_PRIMITIVES + 100
+    words = [*streams.area(0, 0, 1023, 511), command(packets.DRAW_MODE, packets.blending(1))]
+    x, y = np.arange(count) % 256, np.arange(count) // 256
+    snake = position(np.where(y % 2, 255 - x, x), y)
+    gpu = Gpu()
+
+    gpu.execute([*words, command(0x4A, 8), *snake, 0x55555555])
+
+    assert gpu.vram.sum() == 2 * (count - 1)  # Each segment adds one to both its ends.
+    assert gpu.vram.max() == 2
+
+
+@pytest.mark.parametrize(("palettes", "side"), [(state.CACHED_TEXTURES + 50, 2), (300, 255)])
+def test_more_textures_than_the_cache_holds_are_all_right(palettes, side):
+    gpu, twin = pair(np.random.default_rng(palettes))
+    words = streams.area(0, 0, 255, 255)
+    for i in range(palettes):
+        x, y = i % 50 * 5, i // 50 * 5
+        words += [command(0x25, 0), position(x, y), packets.texel(0, 0, 300 * 64 + i)]
+        words += [position(x + 5, y), packets.texel(side, 0, packets.page(512, 0, 8))]
+        words += [position(x, y + 5), packets.texel(0, side, 0)]
+
+    assert_same_after(words, gpu, twin)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_arbitrary_words_give_a_picture_or_an_error(seed):
+    rng = np.random.default_rng(seed)
+    gpu, _ = pair(rng, (512, 1024)[seed % 2], coverage=True)
+    messages = []
+    for _ in range(150):
+        words = rng.integers(0, 1 << 32, 40).astype(np.uint32)
+        words[rng.random(40) < 0.7] &= 0x7FFFFFFF
+        words[:2] = streams.area(*rng.integers(0, 200, 2), *rng.integers(200, 1024, 2))
+        try:
+            gpu.execute(words)
+        except psxr.Error as error:
+            messages.append(str(error))
+
+    assert 0 < len(messages) < 150
+    assert all(message.startswith("GP0 word ") for message in messages)
