@@ -26,7 +26,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> Error:
     """The error for a mistyped name, with the names that may have been meant."""
     spellings = {each.casefold(): each for each in known if each}
     if not spellings:
-        return Error(f"no {kind} is named {name!r}: the model has no named {kind}s")
+        return Error(f"no {kind} is named {name!r}: there are no named {kind}s")
     similar = difflib.get_close_matches(name.casefold(), spellings)
     containing = [each for each in spellings if name.casefold() in each]
     near = [spellings[each] for each in dict.fromkeys(similar + containing)]

@@ -3,7 +3,7 @@
 from psxr.assets.textures.coordinates import texel_coordinates
 from psxr.assets.textures.mapping import map_faces
 from psxr.assets.textures.packing import pack
-from psxr.assets.textures.reading import is_cutout, read_texture
+from psxr.assets.textures.reading import is_cutout, read_texture, texture_from_image
 from psxr.assets.textures.tim import Tim, TimBlock, parse_tim
 from psxr.assets.textures.use import Level, Mapping, PackedTextures, Placement, Region, TextureUse
 
@@ -22,4 +22,5 @@ __all__ = [
     "parse_tim",
     "read_texture",
     "texel_coordinates",
+    "texture_from_image",
 ]

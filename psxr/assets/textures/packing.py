@@ -47,9 +47,10 @@ class _Writer:
         colors = [pictures.resized(plan.colors, size) for size in plan.level_sizes]
         has_holes = any(words.HOLE in level for level in colors)
         mean = pictures.mean_color(plan.colors)
+        for_fog = words.stencil if plan.use.stencil else words.without_stp
         if plan.bits == 16:
             levels = tuple(self._level(level, level) for level in colors)
-            copies = (self._level(words.without_stp(level), level) for level in colors)
+            copies = (self._level(for_fog(level), level) for level in colors)
             return Placement(levels, 0, has_holes, mean, tuple(copies) if plan.masked else ())
 
         if plan.tim:
@@ -65,8 +66,8 @@ class _Writer:
         palette = self._palette(entries)
         if not plan.masked:
             return Placement(levels, palette, has_holes, mean)
-        masked_palette = self._palette(words.without_stp(entries))
-        return Placement(levels, palette, has_holes, mean, levels, masked_palette)
+        fog_palette = self._palette(for_fog(entries))
+        return Placement(levels, palette, has_holes, mean, levels, fog_palette)
 
     def _level(self, texels: Words, colors: Words) -> Level:
         bits, use = self.plan.bits, self.plan.use

@@ -99,7 +99,7 @@ def plan(use: TextureUse, masked: bool) -> Plan:
     if not (tim and tim.bits <= 16 and tim.size == use.size == size):
         tim = None
     bits = texture.bits or (tim.bits if tim else 4 if len(present) <= 16 else 8)
-    masked = use.masked or (masked and bool(present[0] == words.HOLE))
+    masked = use.masked or use.stencil or (masked and bool(present[0] == words.HOLE))
     return Plan(
         use, colors, len(present), size, bits, masked, tim if tim and tim.bits == bits else None
     )

@@ -3,6 +3,7 @@
 import io
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,17 @@ def read_texture(source: Path | bytes, name: str, palette: int = 0) -> Texture:
         raise Error(f"{source!s}: cannot read the image: {error.strerror}") from error
     except Error as error:
         raise Error(f"{source if isinstance(source, Path) else name}: {error}") from error
+
+
+def texture_from_image(image: Image.Image | NDArray[Any]) -> Texture:
+    """A copy of a Pillow image, or of an array of bytes with 1, 3 or 4 channels."""
+    if isinstance(image, np.ndarray):
+        if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,), (4,)):
+            wanted = "uint8 of shape (height, width), with 3 or 4 channels or none"
+            raise Error(f"expected {wanted}, not {image.dtype} of shape {image.shape}")
+        image = Image.fromarray(image)
+    _check_size(*image.size)
+    return Texture("image", _to_rgba(image))
 
 
 def is_cutout(texture: Texture) -> bool:

@@ -33,6 +33,7 @@ class TextureUse:
     alpha_cutoff: int = 128  # For Alpha.CUTOUT.
     exact: bool = False  # Never enlarged or shrunk, as a screen sprite needs.
     masked: bool = False  # Always gets a masked copy, holes or not.
+    stencil: bool = False  # Its copy for fog is white wherever it has no hole, and not masked.
     extensions: tuple[Extension, Extension] = (Extension(), Extension())  # Along u and v.
 
     @property
@@ -73,8 +74,8 @@ class Placement:
     palette: int  # The attribute that `packets.palette` makes, or 0 at 16 bits.
     has_holes: bool
     mean_color: Color  # Of the texels that are not holes.
-    masked_levels: tuple[Level, ...] = ()  # The same picture with bit 15 clear, if asked for.
-    masked_palette: int = 0
+    fog_levels: tuple[Level, ...] = ()  # The stencil, or the picture with bit 15 clear, if asked.
+    fog_palette: int = 0
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,11 @@ def without_stp(words: Words) -> Words:
     return np.where(words == STP, np.uint16(NEARLY_BLACK), words & RGB)
 
 
+def stencil(words: Words) -> Words:
+    """Blending white in all but the holes."""
+    return np.where(words == HOLE, words, np.uint16(RGB | STP))
+
+
 def row_words(width: int, bits: int) -> int:
     """How many words a row of `width` texels takes."""
     return -(-width * bits // 16)

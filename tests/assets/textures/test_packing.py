@@ -127,12 +127,12 @@ def test_a_masked_copy_has_bit_15_clear_and_the_same_holes(bits, fetch):
     result = packed(holed, solid, forced, masked=True)
     placement = result.placements[holed]
 
-    copy = fetch(result.vram, placement.masked_levels[0], placement.masked_palette)
+    copy = fetch(result.vram, placement.fog_levels[0], placement.fog_palette)
     assert copy.tolist() == [[0, 0x0400, 0x001F]]
-    assert (placement.masked_levels == placement.levels) == (bits < 16)
-    assert result.placements[forced].masked_levels
-    assert not result.placements[solid].masked_levels
-    assert not packed(holed).placements[holed].masked_levels
+    assert (placement.fog_levels == placement.levels) == (bits < 16)
+    assert result.placements[forced].fog_levels
+    assert not result.placements[solid].fog_levels
+    assert not packed(holed).placements[holed].fog_levels
 
 
 def test_a_repeating_use_halves_down_to_8_and_averages(fetch):
