@@ -1,0 +1,1 @@
+"""Posed geometry to packets: cull, transform, reject, subdivide, light, fog and sort."""

@@ -1,0 +1,38 @@
+"""The bundle that every stage works on."""
+
+from typing import NamedTuple
+
+from psxr.pipeline.records import Record, record_type
+from psxr.pipeline.table import DrawList
+from psxr.pipeline.vertex import VERTEX
+from psxr.pipeline.view import BOUNDS
+
+CLUSTER_VERTICES = 256
+MAX_SPLIT_DEPTH = 200  # Halving 400 km down to a centimetre takes under half of this.
+# A convex outline gains one corner from each of five planes. Rounding can dent it, and then a
+# plane adds at most half as many again.
+_CUT_CORNERS = 20
+
+# A face or a part of one, as indices into `split_vertices`. Those from `free` on are unused.
+PIECE = record_type(corners=("i8", 4), free="i8")
+
+# Where an object's quick fog goes: the box, the nearest corner and the mean amount of its faces.
+HAZE_BOX = record_type(bounds=BOUNDS, nearest_q12="i8", total_q12="i8", corners="i8")
+
+SCRATCH = record_type(
+    front="i8",  # The sign of NCLIP for the faces to draw: -1, or 1 from behind or in a mirror.
+    sort_farthest="?",  # Sort by the farthest corner instead of the mean, and then...
+    sort_push_q12="i8",  # ...this much farther.
+    haze_box=HAZE_BOX,
+    cluster_vertices=(VERTEX, CLUSTER_VERTICES),
+    split_vertices=(VERTEX, 4 + 2 * MAX_SPLIT_DEPTH),
+    pieces=(PIECE, MAX_SPLIT_DEPTH),
+    cut_vertices=(VERTEX, 2 * _CUT_CORNERS),
+    cut_outlines=("i8", (2, _CUT_CORNERS)),
+)
+
+
+class Canvas(NamedTuple):
+    viewpoint: Record  # A VIEW. numba reserves the attribute name `view`.
+    scratch: Record
+    out: DrawList

@@ -1,0 +1,179 @@
+"""Meshes in the form that the pipeline draws: integer vertices, and faces in small clusters.
+
+A cluster is a run of faces with one surface. It is culled whole, by a sphere and by a cone around
+its normals, and each of its vertices is projected once.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.assets.mesh import NO_CORNER
+from psxr.fixed import subtract
+from psxr.jit import kernel
+from psxr.jit.linked import inline, subroutine
+from psxr.pipeline.canvas import CLUSTER_VERTICES
+from psxr.pipeline.records import Floats, Record, float_cross, float_dot, record_type, vector
+
+_NO_AXIS = 6  # Axes count +X, -X, +Y, -Y, +Z, -Z from 0.
+
+_CLUSTER_FACES = CLUSTER_VERTICES // 4
+_FACES_WORTH_A_CONE = 12  # A cluster that is this long ends where its faces turn a corner.
+ALONG_AN_AXIS = 0.8  # The cosine of about 37 degrees.
+_NO_CONE = 2.0
+
+CLUSTER = record_type(
+    surface="i4",  # Counted from its instance's first.
+    first_face="i4",
+    face_count="i4",
+    first_corner="i4",
+    corner_count="i4",
+    centre=("i4", 3),
+    radius="i4",
+    cone_axis=("f4", 3),
+    cone_sine="f4",  # Of the widest angle between the axis and a face's normal.
+)
+CORNER = record_type(vertex="u4", color=("u1", 3), u_q8="i4", v_q8="i4")
+FACE = record_type(corners=("u1", 4), axis="u1")  # The axis that it faces along, if any.
+
+
+class Vertices(NamedTuple):
+    positions: NDArray[np.int32]  # (n, 3) steps of the mesh's lattice
+    normals_q12: NDArray[np.int16]  # (n, 3)
+
+
+class Clusters(NamedTuple):
+    clusters: NDArray[np.void]
+    faces: NDArray[np.void]
+    corners: NDArray[np.void]
+
+
+class Faces(NamedTuple):
+    """A mesh's faces before they are clustered."""
+
+    vertices: NDArray[np.int32]  # (n, 4)
+    texels_q8: NDArray[np.int32]  # (n, 4, 2)
+    surfaces: NDArray[np.int32]  # (n,)
+
+
+def new_vertices(count: int) -> Vertices:
+    return Vertices(np.empty((count, 3), np.int32), np.empty((count, 3), np.int16))
+
+
+def cluster_faces(
+    positions: NDArray[np.int32], colors: NDArray[np.uint8], faces: Faces
+) -> Clusters:
+    count = len(faces.vertices)
+    room = Clusters(np.empty(count, CLUSTER), np.empty(count, FACE), np.empty(4 * count, CORNER))
+    newest_corner = np.full(len(positions), -1, np.int64)
+    clusters, corners = _cluster(positions, colors, faces, newest_corner, room)
+    return Clusters(room.clusters[:clusters], room.faces, room.corners[:corners])
+
+
+def join_clusters(parts: Sequence[Clusters]) -> Clusters:
+    """Put several meshes in one set of arrays. Each keeps its own numbering of vertices."""
+    joined = Clusters(
+        np.concatenate([np.empty(0, CLUSTER), *(part.clusters for part in parts)], dtype=CLUSTER),
+        np.concatenate([np.empty(0, FACE), *(part.faces for part in parts)], dtype=FACE),
+        np.concatenate([np.empty(0, CORNER), *(part.corners for part in parts)], dtype=CORNER),
+    )
+    clusters = faces = corners = 0
+    for part in parts:
+        own = joined.clusters[clusters : clusters + len(part.clusters)]
+        own["first_face"] += faces
+        own["first_corner"] += corners
+        clusters += len(own)
+        faces, corners = faces + len(part.faces), corners + len(part.corners)
+    return joined
+
+
+@subroutine
+def _normal(positions: NDArray[np.int32], a: int, b: int, c: int) -> Floats:
+    origin = vector(positions[a])
+    normal = float_cross(
+        subtract(vector(positions[b]), origin), subtract(vector(positions[c]), origin)
+    )
+    length = np.sqrt(float_dot(normal, normal)) + 1e-30
+    return normal[0] / length, normal[1] / length, normal[2] / length
+
+
+@inline
+def _axis_of(normal: Floats) -> int:
+    for i in range(3):
+        if abs(normal[i]) > ALONG_AN_AXIS:
+            return 2 * i + (normal[i] < 0)
+    return _NO_AXIS
+
+
+@inline
+def _bound_by_sphere(cluster: Record, positions: NDArray[np.int32], out: Clusters) -> None:
+    squared_radius = 0.0
+    for axis in range(3):
+        low, high = 1 << 40, -1 << 40
+        for i in range(cluster.first_corner, cluster.first_corner + cluster.corner_count):
+            value = positions[out.corners[i].vertex, axis]
+            low, high = min(low, value), max(high, value)
+        cluster.centre[axis] = low + high >> 1
+        squared_radius += (high - low + 2) * (high - low + 2) / 4
+    cluster.radius = np.sqrt(squared_radius) + 1
+
+
+@inline
+def _bound_by_cone(cluster: Record, positions: NDArray[np.int32], faces: Faces) -> None:
+    axis, cosine = (0.0, 0.0, 0.0), 1.0
+    for i in range(cluster.first_face, cluster.first_face + cluster.face_count):
+        a, b, c, d = faces.vertices[i]
+        for half in range(1 if d == NO_CORNER else 2):
+            normal = _normal(positions, c, b, d) if half else _normal(positions, a, b, c)
+            if float_dot(axis, axis) == 0:
+                axis = normal
+            elif float_dot(normal, normal) > 0:
+                cosine = min(cosine, float_dot(axis, normal))
+    cluster.cone_axis[0], cluster.cone_axis[1], cluster.cone_axis[2] = axis
+    cluster.cone_sine = np.sqrt(1 - cosine * cosine) + 0.001 if cosine > 0 else _NO_CONE
+
+
+@kernel
+def _cluster(
+    positions: NDArray[np.int32],
+    colors: NDArray[np.uint8],
+    faces: Faces,
+    newest_corner: NDArray[np.int64],
+    out: Clusters,
+) -> tuple[int, int]:
+    clusters = corners = 0
+    for index in range(len(faces.vertices)):
+        vertices, face = faces.vertices[index], out.faces[index]
+        face.axis = _axis_of(_normal(positions, vertices[0], vertices[1], vertices[2]))
+        cluster = out.clusters[max(clusters - 1, 0)]
+        if (
+            clusters == 0
+            or cluster.surface != faces.surfaces[index]
+            or cluster.face_count == _CLUSTER_FACES
+            or (
+                cluster.face_count >= _FACES_WORTH_A_CONE and face.axis != out.faces[index - 1].axis
+            )
+        ):
+            cluster, clusters = out.clusters[clusters], clusters + 1
+            cluster.surface, cluster.face_count = faces.surfaces[index], 0
+            cluster.first_face, cluster.first_corner = index, corners
+        for i in range(4):
+            source = 2 if vertices[i] == NO_CORNER else i
+            vertex, (u_q8, v_q8) = vertices[source], faces.texels_q8[index, source]
+            known = newest_corner[vertex]
+            corner = out.corners[max(known, 0)]
+            if known < cluster.first_corner or corner.u_q8 != u_q8 or corner.v_q8 != v_q8:
+                corner, newest_corner[vertex], corners = out.corners[corners], corners, corners + 1
+                corner.vertex, corner.u_q8, corner.v_q8 = vertex, u_q8, v_q8
+                corner.color[0], corner.color[1], corner.color[2] = colors[vertex]
+            face.corners[i] = newest_corner[vertex] - cluster.first_corner
+        cluster.face_count, cluster.corner_count = (
+            cluster.face_count + 1,
+            corners - cluster.first_corner,
+        )
+    for i in range(clusters):
+        _bound_by_sphere(out.clusters[i], positions, out)
+        _bound_by_cone(out.clusters[i], positions, faces)
+    return clusters, corners

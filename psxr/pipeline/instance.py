@@ -1,0 +1,166 @@
+"""One placed copy of a mesh, and its transform into a view."""
+
+import enum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr import gte
+from psxr.assets import Lattice
+from psxr.fixed import ONE_Q30, Matrix, Vector, cross, from_degrees, rotation_q30, transpose
+from psxr.jit import kernel
+from psxr.jit.linked import inline
+from psxr.pipeline.geometry import ALONG_AN_AXIS
+from psxr.pipeline.records import (
+    Floats,
+    Record,
+    float_cross,
+    float_dot,
+    floats,
+    matrix,
+    record_type,
+    unit_q12,
+    vector,
+    widen,
+)
+
+# Vertices are steps of their mesh's lattice, and the transform keeps 28 more bits than 20.12 until
+# its last shift. So scale is applied before rounding, and tiles that touch share their vertices.
+EXTRA_BITS = 28
+
+_NO_UP_AXIS = 255
+
+
+class Anchor(enum.IntEnum):
+    """How an instance depends on the camera."""
+
+    WORLD = 0
+    SCREEN = 1  # Its +Z faces the screen.
+    UPRIGHT = 2  # It turns about +Y to face the screen as best it can.
+    EYE = 3  # It moves with the camera, as the sky does.
+
+
+INSTANCE = record_type(
+    basis_q40=("i8", (3, 3)),  # World metres from lattice steps.
+    origin_q28=("i8", 3),  # Where the lattice's origin lies in the world.
+    normal_basis_q12=("i8", (3, 3)),
+    stretch_q40="i8",  # The longest that a step becomes.
+    radius="i8",  # Steps from the origin to the farthest vertex.
+    uneven="?",  # Scaled unevenly, so that normals lose their length.
+    mirrored="?",
+    posed="?",  # Its vertices are in the frame's own arrays, and its clusters' bounds do not hold.
+    layers="u2",  # Drawn by a view that shares one of these bits.
+    anchor="u1",
+    up_axis="u1",
+    first_vertex="i8",
+    first_cluster="i8",
+    cluster_count="i8",
+    face_count="i8",
+    first_surface="i8",
+    words="i8",  # How much of the arena it took in the last view drawn.
+)
+
+
+class Pose(NamedTuple):
+    position: Floats
+    rotation: Floats
+    scale: Floats
+
+
+class Transform(NamedTuple):
+    """From an instance's lattice to view space."""
+
+    basis_q40: Matrix
+    origin_q40: Vector
+    normal_basis_q12: Matrix
+
+
+@kernel
+def set_pose(
+    instances: NDArray[np.void], offsets: NDArray[np.float64], lattice: Lattice, pose: Pose
+) -> None:
+    """Place copies of a mesh, each moved by a row of `offsets` in the world."""
+    x, y, z = pose.rotation
+    turns_q30 = rotation_q30(from_degrees(x), from_degrees(y), from_degrees(z))
+    x, y, z = scale = pose.scale
+    # Normals take the inverse scale, which is this but for their length.
+    inverse = y * z * np.sign(x * y * z), x * z * np.sign(x * y * z), x * y * np.sign(x * y * z)
+    longest = max(abs(inverse[0]), abs(inverse[1]), abs(inverse[2]))
+    for instance, offset in zip(instances, offsets):  # noqa: B905 (numba's zip has no `strict`)
+        instance.up_axis = _NO_UP_AXIS
+        for row in range(3):
+            origin = pose.position[row] + offset[row]
+            for column in range(3):
+                turn = turns_q30[row][column] / ONE_Q30
+                origin += turn * scale[column] * lattice.origin[column]
+                instance.basis_q40[row, column] = round(turn * scale[column] * lattice.step * 2**40)
+                shrink = inverse[column] / longest if longest else 1.0
+                instance.normal_basis_q12[row, column] = round(turn * shrink * 4096)
+                if row == 1 and abs(turn) > ALONG_AN_AXIS:
+                    instance.up_axis = 2 * column + (turn * scale[column] < 0)
+            instance.origin_q28[row] = round(origin * 2**28)
+        instance.stretch_q40 = max(abs(x), abs(y), abs(z)) * lattice.step * 2**40 + 2
+        instance.uneven, instance.mirrored = not abs(x) == abs(y) == abs(z), x * y * z < 0
+
+
+@inline
+def _product_q12(left_q12: Matrix, right: Matrix) -> Matrix:
+    columns, half, shift = transpose(right), widen(1 << 11), widen(12)
+    return (
+        gte.transform(columns, (half, half, half), left_q12[0], shift),
+        gte.transform(columns, (half, half, half), left_q12[1], shift),
+        gte.transform(columns, (half, half, half), left_q12[2], shift),
+    )
+
+
+@inline
+def view_origin_q40(view: Record, instance: Record) -> Vector:
+    (x, y, z), eye = vector(instance.origin_q28), vector(view.eye_q12)
+    offset_q28 = x - (eye[0] << 16), y - (eye[1] << 16), z - (eye[2] << 16)
+    half = widen(1 << EXTRA_BITS - 1)  # So that the transform's last shift rounds.
+    if instance.anchor == Anchor.EYE:
+        offset_q28 = x, y, z
+    return gte.transform(matrix(view.rotation_q12), (half, half, half), offset_q28, widen(0))
+
+
+@inline
+def _turn_q12(view_q12: Matrix, anchor: int) -> Matrix:
+    """The view's rotation, with a billboard's turn towards it."""
+    zero, one = widen(0), widen(4096)
+    if anchor == Anchor.SCREEN:
+        return (one, zero, zero), (zero, -one, zero), (zero, zero, -one)
+    if anchor == Anchor.UPRIGHT:
+        up = transpose(view_q12)[1]
+        # Looking straight up or down, every direction is level.
+        right = unit_q12(floats((-up[1], up[0], zero))) if up[0] or up[1] else (one, zero, zero)
+        x, y, z = cross(right, up)
+        return transpose((right, up, (x >> 12, y >> 12, z >> 12)))
+    return view_q12
+
+
+@inline
+def view_from_lattice(view: Record, instance: Record, origin_q40: Vector) -> Transform:
+    rotation_q12 = matrix(view.rotation_q12)
+    return Transform(
+        _product_q12(_turn_q12(rotation_q12, instance.anchor), matrix(instance.basis_q40)),
+        origin_q40,
+        _product_q12(rotation_q12, matrix(instance.normal_basis_q12)),
+    )
+
+
+@inline
+def to_view(transform: Transform, steps: Vector) -> Vector:
+    return gte.transform(transform.basis_q40, transform.origin_q40, steps, widen(EXTRA_BITS))
+
+
+@inline
+def eye_in_lattice(transform: Transform) -> Floats:
+    """Where the camera is, by Cramer's rule. It is NaN for a mesh that is scaled flat."""
+    x, y, z = transpose(transform.basis_q40)
+    origin, scale = floats(transform.origin_q40), -1 / float_dot(floats(x), float_cross(y, z))
+    return (
+        float_dot(origin, float_cross(y, z)) * scale,
+        float_dot(origin, float_cross(z, x)) * scale,
+        float_dot(origin, float_cross(x, y)) * scale,
+    )

@@ -1,0 +1,196 @@
+"""The packets that draw one shaded face, with the extra passes that advanced fog takes.
+
+A bucket draws its newest packet first, so every sequence here is written from its end backwards.
+"""
+
+from psxr.gpu import packets
+from psxr.gpu.packets import (
+    BLENDED,
+    DRAW_MODE,
+    GOURAUD,
+    MASK_MODE,
+    NEW_FACE,
+    NEXT_PASS,
+    QUAD,
+    SET_MASK,
+    TEST_MASK,
+    TEXTURE_WINDOW,
+    TEXTURED,
+    Blend,
+)
+from psxr.jit.linked import inline, subroutine
+from psxr.pipeline.canvas import Canvas
+from psxr.pipeline.records import Record, widen
+from psxr.pipeline.sorting import sort_depth_q12
+from psxr.pipeline.surface import OPAQUE, Fogging
+from psxr.pipeline.table import BACKDROP_BUCKET, DrawList, bucket_of
+from psxr.pipeline.texels import Four, face_texels
+from psxr.pipeline.vertex import Corners, depth_range, nearness, screen_box
+from psxr.pipeline.writing import Outline, write_polygon, write_rectangle, write_state
+
+ADD = int(Blend.ADD)
+
+
+@subroutine
+def write_mask_mode(out: DrawList, bucket: int, mode: int) -> None:
+    write_state(out, bucket, widen(MASK_MODE), mode)
+
+
+@inline
+def write_blend_mode(canvas: Canvas, bucket: int, blend: int) -> None:
+    """Untextured primitives carry no page, so they take their blend from the register."""
+    mode = canvas.viewpoint.draw_mode | packets.blending(blend)
+    write_state(canvas.out, bucket, widen(DRAW_MODE), mode)
+
+
+@subroutine
+def write_untextured(
+    out: DrawList, outline: Outline, options: int, colors: Four, role: int
+) -> None:
+    write_polygon(out, outline, options & BLENDED, colors, colors, role)
+
+
+@inline
+def _write_textured(
+    out: DrawList, outline: Outline, options: int, colors: Four, mapped: tuple[Four, int], role: int
+) -> None:
+    texels, window = mapped
+    if window:
+        write_state(out, outline.bucket, widen(TEXTURE_WINDOW), widen(0))
+    write_polygon(out, outline, TEXTURED | options, colors, texels, role)
+    if window:
+        write_state(out, outline.bucket, widen(TEXTURE_WINDOW), window)
+
+
+@subroutine
+def write_plain(canvas: Canvas, outline: Outline, blend: int, colors: Four, size: int) -> None:
+    """An untextured polygon or, given a size, a rectangle."""
+    out, marks = canvas.out, canvas.viewpoint.marks_pixels
+    options = widen(0 if blend == OPAQUE else BLENDED)
+    if marks:
+        write_mask_mode(out, outline.bucket, widen(0))
+    if size:
+        write_rectangle(out, outline, options, colors[0], size)
+    else:
+        write_polygon(out, outline, options, colors, colors, widen(NEW_FACE))
+    if marks:
+        write_mask_mode(out, outline.bucket, widen(SET_MASK))
+    if blend != OPAQUE:
+        write_blend_mode(canvas, outline.bucket, blend)
+
+
+@inline
+def _colors(corners: Corners) -> Four:
+    a, b, c, d = corners
+    return widen(a.color), widen(b.color), widen(c.color), widen(d.color)
+
+
+@inline
+def _hazes(corners: Corners) -> Four:
+    a, b, c, d = corners
+    return widen(a.haze), widen(b.haze), widen(c.haze), widen(d.haze)
+
+
+@subroutine
+def _write_fog_on_texels(canvas: Canvas, outline: Outline, corners: Corners) -> None:
+    """The end of the MASKED sequence: only the texels just drawn have a clear mask bit."""
+    out, mark = canvas.out, SET_MASK * canvas.viewpoint.marks_pixels
+    write_mask_mode(out, outline.bucket, widen(0))
+    write_untextured(out, outline, widen(BLENDED), _hazes(corners), widen(NEXT_PASS))
+    write_mask_mode(out, outline.bucket, TEST_MASK | mark)
+
+
+@subroutine
+def _write_mask_over_face(canvas: Canvas, outline: Outline) -> None:
+    """The start of the MASKED sequence: adding black sets the mask bit and changes no colour."""
+    out, black = canvas.out, widen(0)
+    write_mask_mode(out, outline.bucket, widen(0))
+    write_untextured(out, outline, widen(BLENDED), (black, black, black, black), widen(NEW_FACE))
+    write_mask_mode(out, outline.bucket, widen(SET_MASK))
+    write_blend_mode(canvas, outline.bucket, widen(ADD))
+
+
+@subroutine
+def _write_fog_by_stencil(
+    out: DrawList, surface: Record, outline: Outline, corners: Corners
+) -> None:
+    mapped = face_texels(surface.fog_skin, surface.repeats, corners, widen(ADD))
+    a, b, c, d = _hazes(corners)
+    # The stencil is white, and a texel shows at full strength where the colour is 128.
+    halved = a >> 1 & 0x7F7F7F, b >> 1 & 0x7F7F7F, c >> 1 & 0x7F7F7F, d >> 1 & 0x7F7F7F
+    _write_textured(out, outline, widen(BLENDED), halved, mapped, widen(NEXT_PASS))
+
+
+@subroutine
+def _include_in_haze_box(box: Record, corners: Corners, count: int) -> None:
+    left, top, right, bottom = screen_box(corners)
+    bounds = box.bounds
+    bounds.left, bounds.right = min(bounds.left, left), max(bounds.right, right)
+    bounds.top, bounds.bottom = min(bounds.top, top), max(bounds.bottom, bottom)
+    box.nearest_q12 = min(box.nearest_q12, depth_range(corners)[0])
+    box.corners += count
+    for i in range(count):
+        box.total_q12 += corners[i].fog_q12
+
+
+@inline
+def _outline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> Outline:
+    a, b, c, d = corners
+    bias = surface.sort_bias_q12
+    bucket = bucket_of(
+        sort_depth_q12(canvas.scratch, corners, count) + bias >> canvas.viewpoint.depth_shift
+    )
+    depths = widen(1), widen(1), widen(1), widen(1)
+    if surface.backdrop:
+        bucket = BACKDROP_BUCKET
+    elif len(canvas.out.nearness):
+        depths = (
+            nearness(a.z + bias),
+            nearness(b.z + bias),
+            nearness(c.z + bias),
+            nearness(d.z + bias),
+        )
+    one_color = (
+        surface.flat_packets
+        and a.color == b.color == c.color == d.color
+        and a.haze == b.haze == c.haze == d.haze
+    )
+    positions = (
+        packets.position(a.sx, a.sy),
+        packets.position(b.sx, b.sy),
+        packets.position(c.sx, c.sy),
+        packets.position(d.sx, d.sy),
+    )
+    return Outline(bucket, QUAD * (count == 4) | GOURAUD * (not one_color), positions, depths)
+
+
+@subroutine
+def write_face(canvas: Canvas, surface: Record, corners: Corners, count: int) -> None:
+    """Write a triangle or quad whose corners are shaded and within the GPU's reach."""
+    out, outline, colors = canvas.out, _outline(canvas, surface, corners, count), _colors(corners)
+    if not surface.textured:
+        write_plain(canvas, outline, widen(surface.blend), colors, widen(0))
+        return
+    a, b, c, d = corners
+    fogging, skin, blend = surface.fogging, surface.skin, widen(surface.blend)
+    options, role = widen(0 if blend == OPAQUE else BLENDED), widen(NEW_FACE)
+    if fogging == Fogging.QUICK:
+        skin = surface.fog_skin
+        _include_in_haze_box(canvas.scratch.haze_box, corners, count)
+    elif not a.fog_q12 | b.fog_q12 | c.fog_q12 | d.fog_q12:
+        fogging = Fogging.NONE.value
+    elif fogging == Fogging.UNDERLAID:
+        blend, options, role = ADD, BLENDED, NEXT_PASS
+    elif fogging == Fogging.MASKED:
+        skin, blend, role = surface.fog_skin, ADD, NEXT_PASS  # Its page keeps the last pass adding.
+        _write_fog_on_texels(canvas, outline, corners)
+    elif fogging == Fogging.OVERLAID:
+        _write_fog_by_stencil(out, surface, outline, corners)
+
+    mapped = face_texels(skin, surface.repeats, corners, max(blend, 0))
+    _write_textured(out, outline, options, colors, mapped, role)
+
+    if fogging == Fogging.UNDERLAID:
+        write_polygon(out, outline, widen(0), _hazes(corners), colors, widen(NEW_FACE))
+    elif fogging == Fogging.MASKED:
+        _write_mask_over_face(canvas, outline)

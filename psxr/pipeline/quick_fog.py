@@ -1,0 +1,50 @@
+"""Quick fog: one additive quad over an object, in place of a second pass for each of its faces.
+
+Only the object's own pixels have a clear mask bit, so the quad leaves no box around it.
+"""
+
+from psxr import gte
+from psxr.gpu import packets
+from psxr.gpu.packets import BLENDED, NEW_FACE, QUAD, SET_MASK, TEST_MASK
+from psxr.jit.linked import inline, subroutine
+from psxr.pipeline.canvas import Canvas
+from psxr.pipeline.passes import ADD, write_blend_mode, write_mask_mode, write_untextured
+from psxr.pipeline.records import Record, vector, widen
+from psxr.pipeline.table import bucket_of
+from psxr.pipeline.vertex import nearness
+from psxr.pipeline.view import UNLIMITED
+from psxr.pipeline.writing import Outline
+
+
+@inline
+def empty_haze_box(box: Record) -> None:
+    box.bounds.left = box.bounds.top = box.nearest_q12 = UNLIMITED
+    box.bounds.right = box.bounds.bottom = -UNLIMITED
+    box.total_q12 = box.corners = 0
+
+
+@subroutine
+def write_haze_box(canvas: Canvas, sort_bias_q12: int) -> None:
+    view, box, black = canvas.viewpoint, canvas.scratch.haze_box, widen(0)
+    haze = gte.depth_cue(
+        (black, black, black), vector(view.fog_color), box.total_q12 // box.corners
+    )
+    color, bounds, depth_q12 = packets.color(*haze), box.bounds, box.nearest_q12 + sort_bias_q12
+    corners = (
+        packets.position(bounds.left, bounds.top),
+        packets.position(bounds.right, bounds.top),
+        packets.position(bounds.left, bounds.bottom),
+        packets.position(bounds.right, bounds.bottom),
+    )
+    bucket, front = (
+        max(bucket_of(depth_q12 >> view.depth_shift) - 1, 0),
+        nearness(depth_q12 * 63 >> 6),
+    )
+    outline = Outline(bucket, widen(QUAD), corners, (front, front, front, front))
+    write_mask_mode(canvas.out, bucket, widen(0))
+    write_untextured(
+        canvas.out, outline, widen(BLENDED), (color, color, color, color), widen(NEW_FACE)
+    )
+    write_blend_mode(canvas, bucket, widen(ADD))
+    # Setting the bit too keeps the next object's quad from fogging these pixels again.
+    write_mask_mode(canvas.out, bucket, widen(TEST_MASK | SET_MASK))

@@ -1,0 +1,65 @@
+"""How kernels see numpy records, and the few vector operations that all stages share."""
+
+from typing import Any
+
+import numpy as np
+
+from psxr.fixed import Matrix, Vector, cross, dot
+from psxr.jit.linked import inline
+
+Record = Any  # One element of a structured array. Kernels read its fields as attributes.
+Floats = tuple[float, float, float]
+
+
+def record_type(**fields: Any) -> np.dtype[np.void]:
+    """An aligned record. A field is a dtype, or a (dtype, shape) pair for an array."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def new_record(dtype: np.dtype[np.void]) -> Record:
+    return np.zeros(1, dtype)[0]
+
+
+@inline
+def vector(array: Any) -> Vector:
+    return widen(array[0]), widen(array[1]), widen(array[2])
+
+
+@inline
+def matrix(array: Any) -> Matrix:
+    return vector(array[0]), vector(array[1]), vector(array[2])
+
+
+@inline
+def assign(array: Any, values: Vector) -> None:
+    array[0], array[1], array[2] = values
+
+
+@inline
+def widen(value: Any) -> Any:
+    """As int64: unsigned values would stay unsigned, and constants compile extra copies."""
+    return np.int64(value)
+
+
+@inline
+def floats(values: Any) -> Floats:
+    return np.float64(values[0]), np.float64(values[1]), np.float64(values[2])
+
+
+@inline
+def float_dot(a: Any, b: Any) -> float:
+    """For products that would overflow integers. IEEE fixes every bit of the result."""
+    return float(dot(a, b))
+
+
+@inline
+def float_cross(a: Any, b: Any) -> Any:
+    a, b = floats(a), floats(b)
+    return cross(a, b)
+
+
+@inline
+def unit_q12(direction: Floats) -> Vector:
+    """Scaled to length 1 in 4.12. Zero stays zero."""
+    scale = 4096 / (np.sqrt(float_dot(direction, direction)) + 1e-30)
+    return int(direction[0] * scale), int(direction[1] * scale), int(direction[2] * scale)

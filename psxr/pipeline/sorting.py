@@ -1,0 +1,31 @@
+"""The depth at which a face goes into the ordering table."""
+
+from psxr import gte
+from psxr.jit.linked import inline
+from psxr.pipeline.records import Record, widen
+from psxr.pipeline.vertex import Corners, depth_range
+
+_GROUND_DEPTH_Q12 = 2048  # A level face that is deeper than half a metre may have things on it.
+_MOST_PUSH_Q12 = 4096
+
+
+@inline
+def choose_sorting(scratch: Record, corners: Corners, faces_up: bool) -> None:
+    """Decide how a face and all of its pieces are sorted.
+
+    By their mean depth, large pieces of ground would cover the feet of whatever stands on their far
+    half, and small ones the sides of anything wider than they are.
+    """
+    nearest, farthest = depth_range(corners)
+    scratch.sort_farthest = faces_up and farthest - nearest > _GROUND_DEPTH_Q12
+    scratch.sort_push_q12 = min(farthest - nearest >> 2, _MOST_PUSH_Q12)
+
+
+@inline
+def sort_depth_q12(scratch: Record, corners: Corners, count: int) -> int:
+    a, b, c, d = corners
+    if scratch.sort_farthest:
+        return int(depth_range(corners)[1] + scratch.sort_push_q12)
+    if count == 4:
+        return gte.average_z(a.z + b.z + c.z + d.z, widen(4096 // 4))
+    return gte.average_z(a.z + b.z + c.z, widen(4096 // 3))

@@ -1,0 +1,84 @@
+"""The ordering table and the bump arena that holds its packets."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.gpu.packets import END, LINK_WORDS
+from psxr.jit.linked import inline
+from psxr.pipeline.records import Record, new_record, record_type, widen
+
+BUCKETS = 10_000
+BACKDROP_BUCKET = BUCKETS - 1  # Kept for the sky, which nothing may tie with.
+ARENA_BYTES = 125_000
+
+# Buckets grow with depth, each about a thousandth of its distance (4 mm at 3 m), out to 8 km.
+_BUCKETS_PER_OCTAVE = 768
+_ONE_METRE_BITS = int(np.float32(4096).view(np.int32))
+TABLE_REACH_Q12 = 4096 << BUCKETS // _BUCKETS_PER_OCTAVE
+
+_SPILL_WORDS = 16  # Room past the arena's end, where packets that do not fit are written and lost.
+
+TALLY = record_type(
+    faces="i8",
+    culled="i8",
+    rejected="i8",
+    back_faces="i8",
+    split="i8",
+    cut="i8",
+    primitives="i8",
+    packets="i8",
+    buckets="i8",
+    words="i8",  # What was asked of the arena, which can be more than it holds.
+)
+
+
+class DrawList(NamedTuple):
+    """One view's packets, as `Gpu.draw_table` takes them."""
+
+    heads: NDArray[np.uint32]  # (BUCKETS,) the newest packet in each, or END
+    arena: NDArray[np.uint32]
+    nearness: NDArray[np.int32]  # Parallel to the arena, or empty without a depth buffer.
+    tally: Record
+
+
+def new_draw_list(arena_bytes: int, depth_buffer: bool) -> DrawList:
+    words = arena_bytes // 4 + _SPILL_WORDS
+    return DrawList(
+        heads=np.full(BUCKETS, END, np.uint32),
+        arena=np.empty(words, np.uint32),
+        nearness=np.empty(words if depth_buffer else 0, np.int32),
+        tally=new_record(TALLY),
+    )
+
+
+def overflowed(out: DrawList) -> bool:
+    return bool(out.tally["words"] > len(out.arena) - _SPILL_WORDS)
+
+
+@inline
+def bucket_of(depth_q12: int) -> int:
+    """The bucket for a view depth. Depths outside the table go to its nearer or farther end."""
+    # A float's bits rise with the logarithm of its value.
+    bits = np.float32(max(depth_q12, 0) + 4096).view(np.int32)
+    bucket: int = (widen(bits) - _ONE_METRE_BITS) * _BUCKETS_PER_OCTAVE >> 23
+    return min(bucket, BACKDROP_BUCKET - 1)
+
+
+@inline
+def link_packet(out: DrawList, bucket: int, words: int) -> int:
+    """Put a packet first in its bucket, so that it is drawn first. Return where its command goes.
+
+    A full arena keeps counting, so that the caller learns how much the frame needs.
+    """
+    tally, capacity = out.tally, len(out.arena) - _SPILL_WORDS
+    start: int = tally.words
+    tally.words += LINK_WORDS + words
+    tally.packets += 1
+    if tally.words > capacity:
+        return capacity
+    head = out.heads[np.uint64(bucket)]
+    tally.buckets += head == END
+    out.arena[np.uint64(start)], out.heads[np.uint64(bucket)] = head, start
+    return start + LINK_WORDS

@@ -1,0 +1,131 @@
+"""A vertex on its way through the pipeline, and its projection."""
+
+from psxr import gte
+from psxr.fixed import Vector
+from psxr.gpu.packets import MAX_NEARNESS
+from psxr.jit.linked import inline
+from psxr.pipeline.records import Record, record_type, widen
+from psxr.pipeline.view import NEAR_Q12
+
+# Outcodes. A face is rejected when all of its corners share one of the UNSEEN bits.
+LEFT, RIGHT, ABOVE, BELOW, BEHIND, TOO_FAR, PAST_GUARD = (1 << bit for bit in range(7))
+UNSEEN = LEFT | RIGHT | ABOVE | BELOW | BEHIND | TOO_FAR
+NEEDS_CUT = BEHIND | PAST_GUARD
+
+VERTEX = record_type(
+    outcode="i4",
+    shaded_for="i4",  # The side that the colours were worked out for: 1, -1 or 0 for none yet.
+    sx="i8",
+    sy="i8",
+    x="i8",  # View space, 20.12: +X right, +Y down, +Z into the screen.
+    y="i8",
+    z="i8",
+    u_q8="i4",
+    v_q8="i4",
+    albedo=("i2", 3),  # 8 bits a channel; on a texture, 128 leaves texels as they are.
+    normal_q12=("i2", 3),  # View space.
+    color="i4",  # Lit and fogged, as in a packet.
+    haze="i4",  # The colour of the pass that adds fog.
+    fog_q12="i4",
+)
+
+Corners = tuple[Record, Record, Record, Record]  # A B / C D. A triangle repeats C.
+
+
+@inline
+def position(vertex: Record) -> Vector:
+    return vertex.x, vertex.y, vertex.z
+
+
+@inline
+def screen_outcode(view: Record, sx: int, sy: int) -> int:
+    screen, guard = view.screen, view.guard
+    outcode = LEFT * (sx < screen.left) | RIGHT * (sx >= screen.right)
+    outcode |= ABOVE * (sy < screen.top) | BELOW * (sy >= screen.bottom)
+    if outcode and not (guard.left <= sx <= guard.right and guard.top <= sy <= guard.bottom):
+        outcode |= PAST_GUARD
+    return int(outcode)
+
+
+@inline
+def side_outcode(view: Record, point: Vector, radius: int) -> int:
+    """The side planes that a view-space sphere lies wholly beyond."""
+    x, y, z = point
+    across, down = view.side_planes_q12[0], view.side_planes_q12[1]
+    limit_x, limit_y = (radius << 12) - across[1] * z, (radius << 12) - down[1] * z
+    outcode = LEFT * (-x * across[0] > limit_x) | RIGHT * (x * across[0] > limit_x)
+    return int(outcode | ABOVE * (-y * down[0] > limit_y) | BELOW * (y * down[0] > limit_y))
+
+
+@inline
+def project(view: Record, vertex: Record, point: Vector) -> None:
+    """Put a vertex at a view-space point, and find where that lies on the screen."""
+    x, y, z = point
+    if z >= NEAR_Q12:
+        wide_x = x * view.widening_q12 >> 12
+        sx, sy = gte.perspective(wide_x, y, z, view.h, view.centre_x_q16, view.centre_y_q16)
+        if view.snap_px > 1:
+            sx, sy = sx - sx % view.snap_px, sy - sy % view.snap_px
+        outcode = screen_outcode(view, sx, sy) | TOO_FAR * (z >= view.draw_distance_q12)
+        vertex.sx, vertex.sy = sx, sy
+    else:
+        outcode = side_outcode(view, point, widen(0)) | BEHIND
+    vertex.x, vertex.y, vertex.z, vertex.outcode, vertex.shaded_for = x, y, z, outcode, 0
+
+
+@inline
+def is_rejected(corners: Corners) -> bool:
+    """The trivial reject: are all corners past the same edge of the view?"""
+    a, b, c, d = corners
+    return bool(a.outcode & b.outcode & c.outcode & d.outcode & UNSEEN)
+
+
+@inline
+def any_outcode(corners: Corners) -> int:
+    a, b, c, d = corners
+    return int(a.outcode | b.outcode | c.outcode | d.outcode)
+
+
+@inline
+def depth_range(corners: Corners) -> tuple[int, int]:
+    a, b, c, d = corners
+    return min(a.z, b.z, c.z, d.z), max(a.z, b.z, c.z, d.z)
+
+
+@inline
+def screen_box(corners: Corners) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom."""
+    a, b, c, d = corners
+    left, right = min(a.sx, b.sx, c.sx, d.sx), max(a.sx, b.sx, c.sx, d.sx)
+    return left, min(a.sy, b.sy, c.sy, d.sy), right, max(a.sy, b.sy, c.sy, d.sy)
+
+
+@inline
+def twice_area(a: Record, b: Record, c: Record) -> int:
+    """Negative for a triangle seen from the front, since the screen's Y points down."""
+    return gte.nclip(a.sx, a.sy, b.sx, b.sy, c.sx, c.sy)
+
+
+@inline
+def nearness(depth_q12: int) -> int:
+    """1/z for the depth buffer."""
+    return max(MAX_NEARNESS * NEAR_Q12 // max(depth_q12, NEAR_Q12), 2)  # The sky has 1.
+
+
+@inline
+def mix(a: int, b: int, share: float) -> int:
+    return a + round((b - a) * share)
+
+
+@inline
+def mix_attributes(out: Record, a: Record, b: Record, share: float) -> None:
+    """Give `out` the texel, colour and normal of the point a `share` of the way from a to b."""
+    out.u_q8, out.v_q8 = mix(a.u_q8, b.u_q8, share), mix(a.v_q8, b.v_q8, share)
+    for i in range(3):
+        out.albedo[i] = mix(a.albedo[i], b.albedo[i], share)
+        out.normal_q12[i] = mix(a.normal_q12[i], b.normal_q12[i], share)
+
+
+@inline
+def mix_position(a: Record, b: Record, share: float) -> Vector:
+    return mix(a.x, b.x, share), mix(a.y, b.y, share), mix(a.z, b.z, share)

@@ -1,0 +1,159 @@
+"""Everything about one camera's view of one frame, in the form that the kernels read."""
+
+import enum
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from psxr.fixed import Matrix, Vector
+from psxr.gpu.packets import MAX_EXTENT_X, MAX_EXTENT_Y
+from psxr.pipeline.records import Record, record_type
+from psxr.pipeline.table import TABLE_REACH_Q12
+
+NEAR_Q12 = 128  # The near plane, 1/32 m.
+UNLIMITED = 1 << 40
+MAX_DIRECTIONAL_LIGHTS = 3
+MAX_POINT_LIGHTS = 32
+
+_FOG_TOLERANCE = 1 / 24  # The error in fog amount that an edge may keep without being split.
+_FINEST_WARP_Q8 = 64  # Under a quarter of a pixel, snapping moves texels more than warp does.
+
+Rectangle = tuple[int, int, int, int]  # x, y, width, height
+Triple = tuple[float, float, float]
+
+POINT_LIGHT = record_type(position_q12=("i8", 3), color_q12=("i8", 3), range_q12="i8")
+BOUNDS = record_type(left="i8", top="i8", right="i8", bottom="i8")
+
+VIEW = record_type(
+    rotation_q12=("i8", (3, 3)),  # view from world
+    eye_q12=("i8", 3),
+    layers="u2",
+    h="i8",
+    widening_q12="i8",  # Of x, for pixels that are shown narrower than they are tall.
+    centre_x_q16="i8",
+    centre_y_q16="i8",
+    snap_px="i8",
+    screen=BOUNDS,  # Right and bottom are excluded.
+    guard=BOUNDS,  # The most that the GPU can draw a face across.
+    side_planes_q12=("i8", (2, 2)),  # For x and y: the outward normal's sideways and z parts.
+    draw_distance_q12="i8",
+    depth_shift="i8",  # Brings a scene that is deeper than the table within it.
+    draw_mode="i8",  # What DRAW_MODE holds beside the page and the blend.
+    marks_pixels="?",  # Quick fog is in use, so all other faces must leave the mask bit set.
+    cuts="?",  # Cut faces at the near plane and the guard, where the console would distort them.
+    fog_color=("i8", 3),
+    fog_near_q12="i8",
+    fog_far_q12="i8",
+    fog_dqa="i8",
+    fog_dqb="i8",
+    fog_kinks_q12=("i8", (2, 2)),  # The depths just before and after fog starts, and is complete.
+    warp_q8="i8",
+    longest_edge_px="i8",
+    split_within_q12="i8",
+    split_deep_faces="?",
+    ambient_q12=("i8", 3),
+    light_directions_q12=("i8", (3, 3)),  # A row a light: towards it, in view space.
+    light_colors_q12=("i8", (3, 3)),  # A column a light.
+    point_light_count="i8",
+    point_lights=(POINT_LIGHT, MAX_POINT_LIGHTS),
+)
+
+
+class FogMode(enum.Enum):
+    OFF = "off"
+    SIMPLE = "simple"
+    ADVANCED = "advanced"
+
+
+class DirectionalLight(NamedTuple):
+    towards: Triple  # From the scene to the light, of any length.
+    color: Triple  # 1 is full strength.
+    with_camera: bool  # `towards` turns with the camera: +X right, +Y up, +Z behind it.
+
+
+class PointLight(NamedTuple):
+    position: Triple
+    color: Triple
+    range: float
+
+
+def set_lens(view: Record, viewport: Rectangle, h: int, pixel_aspect: float) -> None:
+    x, y, width, height = viewport
+    view["h"], view["widening_q12"] = h, round(4096 / pixel_aspect)
+    view["centre_x_q16"], view["centre_y_q16"] = 2 * x + width << 15, 2 * y + height << 15
+    view["screen"] = x, y, x + width, y + height
+    right = min(x + (width + MAX_EXTENT_X) // 2, MAX_EXTENT_X)
+    top = y - (MAX_EXTENT_Y - height) // 2
+    view["guard"] = right - MAX_EXTENT_X, top, right, top + MAX_EXTENT_Y
+    for axis, (side, focal) in enumerate([(width, h / pixel_aspect), (height, h)]):
+        # Snapping can bring a vertex that is just outside onto the screen.
+        half = side / 2 + 2 + int(view["snap_px"])
+        view["side_planes_q12"][axis] = _unit_q12((focal, -half, 0))[:2]
+
+
+def set_eye(view: Record, rotation_q12: Matrix, eye_q12: Vector, scene_reach: float) -> None:
+    """Place the camera. No part of the scene is more than `scene_reach` metres from the origin."""
+    view["rotation_q12"], view["eye_q12"] = rotation_q12, eye_q12
+    deepest = int(scene_reach * 4096) + math.isqrt(sum(part * part for part in eye_q12))
+    view["depth_shift"] = (deepest // TABLE_REACH_Q12).bit_length()
+
+
+def set_warp(view: Record, pixels: float) -> None:
+    view["warp_q8"] = max(int(min(pixels * 256, UNLIMITED)), _FINEST_WARP_Q8)
+
+
+def set_no_fog(view: Record) -> None:
+    view["fog_near_q12"] = view["fog_far_q12"] = view["draw_distance_q12"] = UNLIMITED
+    view["fog_kinks_q12"] = UNLIMITED
+
+
+def set_fog(view: Record, color: Vector, near: float, far: float, ends_view: bool) -> None:
+    """Fog from `near` to `far` metres. With `ends_view`, nothing is drawn past it."""
+    near_q12 = max(round(near * 4096), 1)
+    far_q12 = max(round(far * 4096), near_q12 + 1 + near_q12 // 1024)
+    view["fog_color"], view["fog_near_q12"], view["fog_far_q12"] = color, near_q12, far_q12
+    view["draw_distance_q12"] = far_q12 if ends_view else UNLIMITED
+    at_infinity_q20 = (far_q12 << 20) // (far_q12 - near_q12)
+    view["fog_dqa"], view["fog_dqb"] = at_infinity_q20 * near_q12, at_infinity_q20
+
+    def depth_at(amount: float) -> int:
+        left = 1 - amount * (far_q12 - near_q12) / far_q12
+        return int(min(near_q12 / left, UNLIMITED)) if left > 0 else UNLIMITED
+
+    view["fog_kinks_q12"] = [
+        (depth_at(kink - _FOG_TOLERANCE), depth_at(kink + _FOG_TOLERANCE)) for kink in (0, 1)
+    ]
+
+
+def set_lights(
+    view: Record,
+    ambient: Triple,
+    directional: Sequence[DirectionalLight],
+    points: Sequence[PointLight],
+) -> None:
+    """Bring the lights into view space. Call `set_eye` first."""
+    rotation, eye = view["rotation_q12"].tolist(), view["eye_q12"].tolist()
+
+    def turned(x: int, y: int, z: int) -> list[int]:
+        return [row[0] * x + row[1] * y + row[2] * z >> 12 for row in rotation]
+
+    view["ambient_q12"] = _q12(ambient)
+    view["light_colors_q12"] = 0
+    for i, light in enumerate(directional):
+        x, y, z = _unit_q12(light.towards)
+        view["light_directions_q12"][i] = (x, -y, -z) if light.with_camera else turned(x, y, z)
+        view["light_colors_q12"][:, i] = _q12(light.color)
+    view["point_light_count"] = len(points)
+    for i, point in enumerate(points):
+        offset = (part - origin for part, origin in zip(_q12(point.position), eye, strict=True))
+        view["point_lights"][i] = turned(*offset), _q12(point.color), max(point.range * 4096, 1)
+
+
+def _q12(values: Triple) -> Vector:
+    return round(values[0] * 4096), round(values[1] * 4096), round(values[2] * 4096)
+
+
+def _unit_q12(direction: Triple) -> Vector:
+    x, y, z = direction
+    length = math.sqrt(x * x + y * y + z * z) or 1
+    return _q12((x / length, y / length, z / length))
