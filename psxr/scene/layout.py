@@ -1,0 +1,22 @@
+"""Where the frame buffers lie in VRAM."""
+
+from psxr.gpu.packets import VRAM_WIDTH
+from psxr.pipeline.view import Rectangle
+from psxr.scene.schema import BadValue, Scene
+
+_CONSOLE_ROWS = 512
+
+
+def frame_buffers(scene: Scene) -> list[Rectangle]:
+    """The picture at (0, 0) and, on the console, the one that is shown while it is drawn."""
+    width, height = scene.size
+    stride = -(-width // 16) * 16  # A fill clears whole runs of 16 pixels.
+    if scene.profile != "console":
+        return [(0, 0, stride, height)]
+    if 2 * height <= _CONSOLE_ROWS:
+        return [(0, 0, stride, height), (0, height, stride, height)]
+    if 2 * stride <= VRAM_WIDTH:
+        return [(0, 0, stride, height), (stride, 0, stride, height)]
+    raise BadValue(
+        "size", f"two frame buffers of {width}x{height} do not fit in the console's 1024x512 VRAM"
+    )

@@ -1,0 +1,71 @@
+"""Changes to a scene's keys from outside its file, such as `--set fog.far=20`."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from psxr.assets.messages import unknown_name
+from psxr.errors import Error
+from psxr.scene.schema import Scene, Section
+from psxr.scene.schema.section import fields
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """Split `key=value`. The value is TOML where it can be read as such, and otherwise text."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals or not key:
+        raise Error(f"--set {text}: expected KEY=VALUE, such as fog.far=20")
+    try:
+        return key, Written(value, tomllib.loads(f"value = {value}")["value"])
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+class Written:
+    """A value from a command line, where `clip=1` is a name and `fps=1` a number."""
+
+    def __init__(self, text: str, value: Any) -> None:
+        self.text, self.value = text, value
+
+
+def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any]) -> None:
+    """Set dotted keys. In a list of tables, a number or a name picks one, or else all change."""
+    for path, value in overrides.items():
+        try:
+            _assign(table, Scene, re.sub(r"\[(\w+)\]", r".\1", path).split("."), value)
+        except Error as error:
+            raise Error(f"{path}: {error}") from None
+
+
+def _assign(table: dict[str, Any], kind: type[Section], path: list[str], value: Any) -> None:
+    key, *rest = path
+    field = next((each for each in fields(kind).values() if each.key == key), None)
+    if field is None or not rest:  # An unknown key is reported with all the others.
+        if isinstance(value, Written):
+            wants_text = field and field.written_as is str and not isinstance(value.value, str)
+            value = value.text if wants_text else value.value
+        table[key] = value
+        return
+    if field.section is None:
+        raise Error(f"{key} is not a table, so set all of it")
+    children = table.setdefault(key, [{}] if field.many else {})
+    children = children if isinstance(children, list) else [children]
+    if not all(isinstance(child, dict) for child in children):
+        raise Error(f"{key} in the file is not a table")
+    own_keys = {each.key for each in fields(field.section).values()}
+    names = [str(child.get("name", "")) for child in children]
+    if field.many and len(rest) > 1 and (rest[0] in names or rest[0] not in own_keys):
+        children = [children[_index(key, rest.pop(0), names)]]
+    for child in children:
+        _assign(child, field.section, rest, value)
+
+
+def _index(kind: str, choice: str, names: list[str]) -> int:
+    if choice in names:
+        return names.index(choice)
+    if not choice.isdecimal():
+        raise unknown_name(kind, choice, names)
+    if int(choice) >= len(names):
+        raise Error(f"the last {kind} is number {len(names) - 1}")
+    return int(choice)

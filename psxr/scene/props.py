@@ -1,0 +1,150 @@
+"""Objects, billboards and the sky as instances of baked meshes."""
+
+import math
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.assets import Lattice, Model
+from psxr.assets.messages import blaming
+from psxr.assets.space import move
+from psxr.errors import Error
+from psxr.pipeline.geometry import Vertices, new_vertices
+from psxr.pipeline.instance import INSTANCE, Anchor, set_pose
+from psxr.scene.baking import BakedMesh, radius_of
+from psxr.scene.hull import extreme_points
+from psxr.scene.materials import Coat
+from psxr.scene.schema import Billboard, Object, Repeat
+from psxr.scene.schema.values import MAX_METRES, Triple, pair, triple
+from psxr.scene.timeline import pose_at
+
+if TYPE_CHECKING:
+    from psxr.assets.animation.animator import Animator
+
+ALL_LAYERS = 0xFFFF
+
+
+class Prop:
+    """One thing and its copies."""
+
+    def __init__(
+        self,
+        thing: Object | Billboard,
+        model: Model,
+        baked: BakedMesh,
+        coats: list[Coat],
+        anchor: Anchor,
+    ) -> None:
+        self.thing, self.model, self.baked, self.coats, self.anchor = (
+            thing,
+            model,
+            baked,
+            coats,
+            anchor,
+        )
+        self.offsets = _offsets(thing.repeat)
+        self.animator = (
+            _animator(thing, model, baked.lattice) if isinstance(thing, Object) else None
+        )
+        self.lattice = (
+            _fitted(baked, thing.fit) if isinstance(thing, Object) and thing.fit else baked.lattice
+        )
+        self.size = _size(thing)
+        self._own_reach = max(map(abs, self.lattice.origin)) + baked.radius * self.lattice.step
+        self._farthest_copy = float(np.abs(self.offsets).max())
+        # Where the stage put it.
+        self.rows = self.posed_rows = slice(0, 0)
+        self.first_surface = 0
+
+    @property
+    def moves(self) -> bool:
+        return bool(self.thing.keys or any(self.thing.spin))
+
+    def describe(self, instances: NDArray[np.void]) -> None:
+        """Fill in all of its rows but the pose."""
+        rows, baked = instances[self.rows], self.baked
+        rows["first_cluster"], rows["cluster_count"] = baked.first_cluster, baked.cluster_count
+        rows["first_vertex"] = self.posed_rows.start if self.animator else baked.first_vertex
+        rows["face_count"], rows["first_surface"] = len(baked.mesh.faces), self.first_surface
+        rows["radius"], rows["posed"], rows["anchor"] = (
+            baked.radius,
+            bool(self.animator),
+            self.anchor,
+        )
+        self.show(instances)
+
+    def show(self, instances: NDArray[np.void]) -> None:
+        instances["layers"][self.rows] = ALL_LAYERS if self.thing.visible else 0
+
+    def place(self, rows: NDArray[np.void], time: Fraction) -> float:
+        """Set the pose of its rows. Return how far it reaches along any axis."""
+        pose = pose_at(self.thing, time)
+        x, y, z = (scale * size for scale, size in zip(pose.scale, self.size, strict=True))
+        own_reach = self._own_reach * max(abs(x), abs(y), abs(z))
+        reach = max(map(abs, pose.position)) + self._farthest_copy + own_reach
+        if reach > 2 * MAX_METRES:
+            raise Error(
+                f"reaches {reach:.3g} m from the origin, past the limit of {2 * MAX_METRES:,} m; "
+                "use scale or fit"
+            )
+        set_pose(rows, self.offsets, self.lattice, pose._replace(scale=(x, y, z)))
+        return reach
+
+    def animate(self, rows: NDArray[np.void], out: Vertices, time: Fraction) -> None:
+        assert self.animator
+        self.animator.pose(time, out.positions, out.normals_q12)
+        rows["radius"] = radius_of(out.positions)
+
+    def outline(self, time: Fraction) -> NDArray[np.float64]:
+        """World points that stand for its shape at a moment."""
+        rows, steps = np.zeros(len(self.offsets), INSTANCE), self.baked.hull
+        self.place(rows, time)
+        if self.animator:
+            posed = new_vertices(len(self.baked.vertices.positions))
+            self.animate(rows, posed, time)
+            steps = extreme_points(posed.positions)
+        shape = move(np.pad(rows["basis_q40"][0] / 2**40, ((0, 0), (0, 1))), steps)
+        origins = extreme_points(rows["origin_q28"] / 2**28)
+        return extreme_points((origins[:, None] + shape).reshape(-1, 3))
+
+
+def _offsets(repeat: Repeat | None) -> NDArray[np.float64]:
+    if repeat is None:
+        return np.zeros((1, 3))
+    if isinstance(repeat.count, tuple):
+        places = np.indices(repeat.count).reshape(3, math.prod(repeat.count)).T
+    else:
+        places = np.arange(repeat.count)[:, None]
+    return np.ascontiguousarray(places * np.array(repeat.step, np.float64))
+
+
+def _size(thing: Object | Billboard) -> Triple:
+    if isinstance(thing, Billboard):
+        return *pair(thing.size), 1
+    if isinstance(thing.size, tuple) and len(thing.size) == 2:
+        return thing.size[0], 1, thing.size[1]
+    return triple(thing.size or 1)
+
+
+def _fitted(baked: BakedMesh, longest_side: float) -> Lattice:
+    """The same steps, now around the origin and of another length."""
+    positions = baked.vertices.positions
+    steps = int((positions.max(axis=0) - positions.min(axis=0)).max())
+    return Lattice((0.0, 0.0, 0.0), longest_side / max(steps, 1))
+
+
+def _animator(thing: Object, model: Model, lattice: Lattice) -> "Animator | None":
+    if thing.clip is None and not thing.plays:
+        return None
+    from psxr.assets.animation.animator import Animator
+    from psxr.assets.animation.playback import Playback, Step
+
+    steps = [
+        Step(play.clip, play.speed, play.loop, play.seconds, play.fade) for play in thing.plays
+    ]
+    if thing.clip is not None:
+        steps = [Step(thing.clip, thing.clip_speed, thing.clip_loop)]
+    with blaming("play" if thing.plays else "clip"):
+        return Animator(model, Playback(tuple(steps), thing.in_place, thing.clip_rate), lattice)

@@ -1,0 +1,30 @@
+"""The tables of a scene file, which are also the classes that build a scene in Python."""
+
+from psxr.scene.schema.appearance import Appearance, Flipbook, MaterialOverride, TextureSettings
+from psxr.scene.schema.atmosphere import Ambient, Fog, Light, Sky
+from psxr.scene.schema.cameras import SceneCamera
+from psxr.scene.schema.scene import Look, Scene
+from psxr.scene.schema.section import BadValue, Section
+from psxr.scene.schema.things import Billboard, Emitter, Object, Play, Repeat, Thing
+
+__all__ = [
+    "Ambient",
+    "Appearance",
+    "BadValue",
+    "Billboard",
+    "Emitter",
+    "Flipbook",
+    "Fog",
+    "Light",
+    "Look",
+    "MaterialOverride",
+    "Object",
+    "Play",
+    "Repeat",
+    "Scene",
+    "SceneCamera",
+    "Section",
+    "Sky",
+    "TextureSettings",
+    "Thing",
+]

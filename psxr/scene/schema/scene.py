@@ -1,0 +1,141 @@
+"""The top of a scene file."""
+
+import math
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, TypeVar
+
+from msgspec import Meta
+
+from psxr.assets.messages import unknown_name
+from psxr.errors import Error
+from psxr.pipeline.view import MAX_DIRECTIONAL_LIGHTS, MAX_POINT_LIGHTS
+from psxr.scene.schema.appearance import TextureSettings
+from psxr.scene.schema.atmosphere import Ambient, Fog, Light, Sky
+from psxr.scene.schema.cameras import SceneCamera
+from psxr.scene.schema.section import BadValue, Expect, Section
+from psxr.scene.schema.things import Billboard, Emitter, Object, Thing
+from psxr.scene.schema.values import Background, Duration, Positive, between, whole
+
+MAX_WIDTH, MAX_HEIGHT = 1008, 511
+
+T = TypeVar("T", Object, Billboard, Emitter)
+
+FrameSize = Annotated[
+    tuple[Annotated[int, Meta(ge=1, le=MAX_WIDTH)], Annotated[int, Meta(ge=1, le=MAX_HEIGHT)]],
+    Expect(f"[width, height] from 1x1 to {MAX_WIDTH}x{MAX_HEIGHT} (enlarge with --scale)"),
+]
+Warp = Annotated[
+    Annotated[float, Meta(ge=0)] | Literal["none", "unlimited"],
+    Expect('pixels from 0, "none" or "unlimited"'),
+]
+
+
+class Look(Section):
+    """A switch for each of the console's artefacts."""
+
+    LIVE: ClassVar = frozenset({"dither", "depth", "warp", "snap", "debug"})
+
+    dither: bool = True
+    depth: Literal["table", "buffer"] = "table"
+    warp: Warp = 4  # Pixels of affine error allowed before a face is split.
+    snap: Annotated[int, whole(1, 16)] = 1  # Vertices land on a grid of this many pixels.
+    debug: Literal["off", "wireframe", "overdraw", "buckets", "vram"] = "off"
+
+    @property
+    def warp_px(self) -> float:
+        return (
+            {"none": 0, "unlimited": math.inf}[self.warp]
+            if isinstance(self.warp, str)
+            else self.warp
+        )
+
+
+class Scene(Section):
+    """Everything that is drawn, and how. Any value can be changed between frames."""
+
+    LIVE: ClassVar = frozenset({"seconds", "fps", "aspect"})
+
+    version: Literal[1] = 1
+    size: FrameSize = (320, 240)
+    aspect: Annotated[tuple[Positive, Positive], Expect("two numbers such as [4, 3]")] | None = None
+    fps: Annotated[float, between(0.001, 1000)] = 30
+    seconds: Duration = 4
+    background: Background | None = None  # By default, the fog's color.
+    profile: Literal["default", "console"] = "default"
+    look: Look = Look()
+    fog: Fog = Fog()
+    ambient: Ambient = Ambient()
+    sky: Sky | None = None
+    lights: tuple[Light, ...] = (
+        Light(direction=(-0.45, -0.75, -0.5), intensity=0.65),
+        Light(direction=(0.8, -0.1, 0.3), intensity=0.2),
+    )
+    objects: tuple[Object, ...] = ()
+    billboards: tuple[Billboard, ...] = ()
+    emitters: tuple[Emitter, ...] = ()
+    cameras: tuple[SceneCamera, ...] = ()
+    textures: tuple[TextureSettings, ...] = ()
+
+    @property
+    def source(self) -> Path | None:
+        """The file that it was loaded from. Paths are relative to its folder."""
+        path: Path | None = self.__dict__.get("source")
+        return path
+
+    @property
+    def things(self) -> tuple[Thing, ...]:
+        return *self.objects, *self.billboards, *self.emitters
+
+    @property
+    def frame_count(self) -> int:
+        return max(round(self.seconds * self.fps), 1)
+
+    @property
+    def pixel_aspect(self) -> float:
+        """The width of a pixel as it is shown, over its height."""
+        width, height = self.size
+        return self.aspect[0] * height / (self.aspect[1] * width) if self.aspect else 1
+
+    def time_of(self, frame: int) -> Fraction:
+        return frame / Fraction(str(self.fps))
+
+    def __getitem__(self, name: str) -> Thing:
+        """The object, billboard or emitter of that name."""
+        for thing in self.things:
+            if thing.name == name:
+                return thing
+        raise unknown_name("object", name, (thing.name or "" for thing in self.things))
+
+    def add(self, thing: T) -> T:
+        """Put an object, billboard or emitter in the scene, and return it."""
+        setattr(self, _list_of(thing), (*getattr(self, _list_of(thing)), thing))
+        return thing
+
+    def remove(self, thing: Thing) -> None:
+        kept = [other for other in getattr(self, _list_of(thing)) if other is not thing]
+        setattr(self, _list_of(thing), kept)
+
+    def check(self) -> None:
+        points = sum(light.is_point for light in self.lights)
+        if points > MAX_POINT_LIGHTS or len(self.lights) - points > MAX_DIRECTIONAL_LIGHTS:
+            most = (
+                f"{MAX_DIRECTIONAL_LIGHTS} directional lights and {MAX_POINT_LIGHTS} point lights"
+            )
+            raise BadValue("light", f"a scene can have at most {most}")
+        if not 1 / 16 <= self.pixel_aspect <= 16:
+            raise BadValue("aspect", "makes pixels over 16 times as long as they are wide")
+        if self.profile == "console" and self.look.depth == "buffer":
+            raise BadValue("look.depth", 'the console has no depth buffer; use "table"')
+        for i, camera in enumerate(self.cameras):
+            x, y, width, height = camera.viewport or (0, 0, 0, 0)
+            if x + width > self.size[0] or y + height > self.size[1]:
+                problem = f"reaches outside the frame, which is {self.size[0]}x{self.size[1]}"
+                raise BadValue(f"camera[{i}].viewport", problem)
+
+
+def _list_of(thing: Thing) -> str:
+    for kind, name in ((Object, "objects"), (Billboard, "billboards"), (Emitter, "emitters")):
+        if isinstance(thing, kind):
+            return name
+    raise Error(f"expected an Object, a Billboard or an Emitter, not {thing!r}")

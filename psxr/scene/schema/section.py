@@ -1,0 +1,208 @@
+"""The base of every table in a scene. A value is checked as it is set, from TOML or from Python."""
+
+import copy
+import difflib
+import types
+import typing
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, dataclass_transform
+
+import msgspec
+import numpy as np
+
+from psxr.errors import Error
+
+_REQUIRED: Any = object()
+_FIELDS: "dict[type[Section], dict[str, Field]]" = {}
+_NOT_COPIED = ("watchers", "stage")
+
+
+class BadValue(Error):
+    """An error at a path of keys, which grows as it passes up through the tables."""
+
+    def __init__(self, path: str, problem: str) -> None:
+        super().__init__(f"{path}: {problem}" if path else problem)
+        self.path, self.problem = path, problem
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
+        return type(self), (self.path, self.problem)
+
+    def within(self, parent: str) -> "BadValue":
+        return BadValue(f"{parent}.{self.path}" if self.path else parent, self.problem)
+
+
+@dataclass(frozen=True)
+class Expect:
+    """What a field takes, beyond its type."""
+
+    description: str
+    test: Callable[[Any], object] = lambda _: True
+    written_as: Any = None  # Its type in a file, where Python can also give one of `live_types`.
+    live_types: tuple[type, ...] = ()
+
+
+class Field(NamedTuple):
+    key: str  # Its name in a file, where a list of tables is singular: [[object]] for `objects`.
+    default: Any
+    optional: bool
+    written_as: Any
+    expect: Expect
+    section: "type[Section] | None"
+    many: bool
+
+    @property
+    def required(self) -> bool:
+        return self.default is _REQUIRED
+
+
+class Watcher(Protocol):
+    def note_edit(self, section: "Section", name: str) -> None: ...
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Section:
+    """A table of checked values. Its fields are its class's annotations."""
+
+    LIVE: ClassVar[frozenset[str]] = frozenset()  # Fields whose edits leave meshes and VRAM alone.
+
+    def __init__(self, **values: Any) -> None:
+        known = fields(type(self))
+        self.__dict__["watchers"] = weakref.WeakSet()
+        for name, field in known.items():
+            if field.section and field.default and not field.required and name not in values:
+                self.__dict__[name] = copy.deepcopy(field.default)
+        for name, value in values.items():
+            setattr(self, name, value)
+        for name, field in known.items():
+            if field.required and name not in values:
+                raise BadValue(field.key, f"is missing; expected {field.expect.description}")
+        self.check()
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any]) -> Self:
+        """Build one from a table whose keys are spelled as in a scene file."""
+        names = {field.key: name for name, field in fields(cls).items()}
+        for key in table:
+            if key not in names:
+                raise _unknown_key(key, names)
+        return cls(**{names[key]: value for key, value in table.items()})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        known = fields(type(self))
+        if name not in known:
+            raise _unknown_key(name, known)
+        self.__dict__[name] = _checked(known[name], value)
+        for watcher in self.__dict__["watchers"]:
+            watcher.note_edit(self, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name not in _NOT_COPIED}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, watchers=weakref.WeakSet())
+
+    def __repr__(self) -> str:
+        given = (f"{name}={getattr(self, name)!r}" for name in fields(type(self)) if self.has(name))
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    def check(self) -> None:
+        """Raise BadValue if fields contradict each other."""
+
+    def has(self, name: str) -> bool:
+        """Was this field given, and not left at its default?"""
+        return self.__dict__.get(name) is not None
+
+    def watch(self, watcher: Watcher) -> None:
+        self.__dict__["watchers"].add(watcher)
+
+    def walk(self, path: str = "") -> Iterator[tuple[str, "Section"]]:
+        """This table and all within it, each with its path."""
+        yield path, self
+        for name, field in fields(type(self)).items():
+            if field.section and (value := getattr(self, name)):
+                place = f"{path}.{field.key}" if path else field.key
+                for i, child in enumerate(value if field.many else [value]):
+                    yield from child.walk(f"{place}[{i}]" if field.many else place)
+
+
+def fields(cls: type[Section]) -> dict[str, Field]:
+    if cls not in _FIELDS:
+        _FIELDS[cls] = _read_fields(cls)
+    return _FIELDS[cls]
+
+
+def _read_fields(cls: type[Section]) -> dict[str, Field]:
+    hints = typing.get_type_hints(cls, include_extras=True)
+    return {
+        name: _field(name, hint, getattr(cls, name, _REQUIRED))
+        for name, hint in hints.items()
+        if name != "LIVE"
+    }
+
+
+def _field(name: str, hint: Any, default: Any) -> Field:
+    optional = typing.get_origin(hint) in (typing.Union, types.UnionType)
+    if optional:
+        hint = typing.get_args(hint)[0]
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    inner = arguments[0] if origin is tuple else hint
+    if isinstance(inner, type) and issubclass(inner, Section):
+        many = origin is tuple
+        expect = Expect("a list of tables" if many else "a table")
+        return Field(
+            name.removesuffix("s") if many else name, default, optional, None, expect, inner, many
+        )
+    if origin is Literal:
+        *others, last = (msgspec.json.encode(choice).decode() for choice in arguments)
+        expect = Expect(f"{', '.join(others)} or {last}" if others else last)
+    else:
+        expect = {bool: Expect("true or false"), str: Expect("text")}.get(hint) or arguments[-1]
+    return Field(name, default, optional, expect.written_as or hint, expect, None, False)
+
+
+def _checked(field: Field, value: Any) -> Any:
+    if (value is None and field.optional) or isinstance(value, field.expect.live_types):
+        return value
+    if field.many:
+        tables = value if isinstance(value, list | tuple) else [value]
+        return tuple(_section(field, f"{field.key}[{i}]", table) for i, table in enumerate(tables))
+    if field.section:
+        return _section(field, field.key, value)
+    try:
+        converted = msgspec.convert(_plain(value), field.written_as)
+        if field.expect.test(converted):
+            return converted
+    except msgspec.ValidationError:
+        pass
+    raise BadValue(field.key, f"expected {field.expect.description}, not {_shown(value)}")
+
+
+def _section(field: Field, path: str, value: Any) -> Any:
+    assert field.section
+    if isinstance(value, field.section):
+        return value
+    if not isinstance(value, Mapping):
+        raise BadValue(path, f"expected a table, not {_shown(value)}")
+    try:
+        return field.section.from_table(value)
+    except BadValue as error:
+        raise error.within(path) from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _shown(value: Any) -> str:
+    text = str(value).lower() if isinstance(value, bool) else repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def _unknown_key(key: str, known: Mapping[str, Any]) -> BadValue:
+    near = difflib.get_close_matches(str(key).lower(), known, n=1, cutoff=0.5)
+    hint = f'did you mean "{near[0]}"?' if near else f"the keys here are {', '.join(known)}"
+    return BadValue(str(key), f"unknown key; {hint}")

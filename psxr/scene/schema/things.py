@@ -1,0 +1,162 @@
+"""What stands in a scene: objects, billboards and particle emitters."""
+
+import math
+from typing import Annotated, ClassVar, Literal
+
+from psxr.scene.schema.appearance import Appearance, MaterialOverride
+from psxr.scene.schema.keys import Key, Keyed
+from psxr.scene.schema.section import BadValue, Expect, Section
+from psxr.scene.schema.values import (
+    Angles,
+    Color,
+    Count,
+    Distance,
+    Duration,
+    Extent,
+    ModelSource,
+    Names,
+    Point,
+    Positive,
+    Scale,
+    Seconds,
+    Size2,
+    between,
+    whole,
+)
+
+MAX_COPIES = 1_000_000
+MAX_PARTICLES = 1_000_000
+
+ParticleSize = Annotated[Extent | tuple[Extent, Extent], Expect("one size or two, from 0")]
+Speed = Annotated[float, between(-100, 100)]
+
+
+class Repeat(Section):
+    """Copies along the world's axes: a row for one count, and a grid for three."""
+
+    count: Annotated[Count | tuple[Count, Count, Count], Expect("one count or three, from 1")]
+    step: Point
+
+    def check(self) -> None:
+        if isinstance(self.count, tuple) and math.prod(self.count) > MAX_COPIES:
+            raise BadValue("count", f"makes more than {MAX_COPIES:,} copies")
+
+
+class PoseKey(Key):
+    position: Point | None = None
+    rotation: Angles | None = None
+    scale: Scale | None = None
+
+
+class Thing(Keyed, Appearance):
+    """Anything that has a place and is drawn."""
+
+    LIVE: ClassVar = frozenset({"position", "rotation", "scale", "spin", "visible"})
+
+    name: str | None = None
+    position: Point = (0, 0, 0)
+    rotation: Angles = (0, 0, 0)  # About Z, then X, then Y.
+    scale: Scale = 1
+    spin: Angles = (0, 0, 0)  # Degrees a second, added to the rotation.
+    visible: bool = True
+    keys: tuple[PoseKey, ...] = ()
+
+    def check(self) -> None:
+        Keyed.check(self)
+        Appearance.check(self)
+
+
+class Play(Section):
+    """One clip in a sequence."""
+
+    clip: str
+    speed: Speed = 1
+    loop: bool = True  # Or hold the last pose.
+    seconds: Duration | None = None  # Until the next clip starts; by default, once through.
+    fade: Seconds = 0  # How long it takes to blend in from the clip before.
+
+
+class Object(Thing):
+    """A model or a built-in shape."""
+
+    model: ModelSource | None = None
+    shape: Literal["plane", "box", "sphere", "cylinder"] | None = None
+    size: (
+        Annotated[
+            Positive | tuple[Positive, ...],
+            Expect(
+                "one size, [width, depth] or [width, height, depth], above 0",
+                lambda size: not isinstance(size, tuple) or len(size) in (2, 3),
+            ),
+        ]
+        | None
+    ) = None
+    segments: Annotated[int, whole(3, 256)] = 12
+    up: Literal["y", "z", "x", "-y", "-z", "-x"] = "y"
+    fit: Distance | None = None  # Centre the model, and scale its longest side to this.
+    hide: Names = ()
+    repeat: Repeat | None = None
+    quick_fog: bool = False
+    materials: tuple[MaterialOverride, ...] = ()
+    clip: str | None = None
+    clip_speed: Speed = 1
+    clip_loop: bool = True
+    clip_rate: Annotated[float, between(1, 1000)] | None = None  # Poses a second.
+    in_place: bool = False
+    plays: tuple[Play, ...] = ()
+
+    def check(self) -> None:
+        super().check()
+        if (self.model is None) == (self.shape is None):
+            raise BadValue("model", "give either a model or a shape")
+        if self.size is not None and self.shape is None:
+            raise BadValue("size", "is for shapes; use scale or fit for a model")
+        if self.clip is not None and self.plays:
+            raise BadValue("clip", "give either one clip or a sequence of [[object.play]]")
+
+
+class Billboard(Thing):
+    """A rectangle, centred on its position, that turns to face the camera."""
+
+    size: Size2 = 1
+    upright: bool = False  # Turn only about +Y, as a tree should.
+    repeat: Repeat | None = None
+
+
+class Emitter(Thing):
+    """A source of particles. Its rotation turns their shape and velocities, but not gravity."""
+
+    mode: Literal["2d", "3d"] = "3d"
+    rate: Annotated[float, between(0.001, 1_000_000)] = 10  # Particles a second.
+    lifetime: Duration = 1
+    start: Seconds | None = None  # By default it has always been running.
+    stop: Seconds | None = None
+    seed: Annotated[int, whole(0, 1_000_000)] = 0
+    shape: Literal["point", "ring", "disc", "box", "sphere"] = "point"
+    extent: Annotated[
+        Extent | tuple[Extent, Extent, Extent], Expect("one size or three, from 0")
+    ] = 1
+    size: ParticleSize = 0.1
+    end_size: ParticleSize | None = None
+    end_color: Color | None = None
+    velocity: Point = (0, 0, 0)
+    end_velocity: Point | None = None
+    spread: Point = (0, 0, 0)  # The most that a particle's velocity differs, either way.
+    gravity: Point = (0, 0, 0)
+    fog_range: (
+        Annotated[
+            tuple[Extent, Extent],
+            Expect("two depths, the nearer first", lambda depths: depths[0] < depths[1]),
+        ]
+        | None
+    ) = None
+
+    def check(self) -> None:
+        super().check()
+        if self.rate * self.lifetime > MAX_PARTICLES:
+            raise BadValue("rate", f"keeps more than {MAX_PARTICLES:,} particles alive")
+        if self.fog_range and self.mode != "2d":
+            raise BadValue("fog_range", 'is for mode = "2d"')
+        for name in ("tile", "scroll", "chrome"):
+            if getattr(self, name):
+                raise BadValue(name, "is not for particles")

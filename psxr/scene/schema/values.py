@@ -1,0 +1,101 @@
+"""The kinds of value that scene keys take. The ranges also keep out NaN and infinity."""
+
+import functools
+import os
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+from PIL import Image, ImageColor
+
+from psxr.assets import Mesh, Model, Texture
+from psxr.assets.mesh import Color as Rgb
+from psxr.scene.schema.section import Expect
+
+MAX_METRES = 200_000
+MAX_SECONDS = 86_400
+LAYERS = 16
+
+Triple = tuple[float, float, float]
+
+
+def between(low: float, high: float) -> Any:
+    """The checks for a number in a range, as the metadata of `Annotated[float, ...]`."""
+    return Expect(
+        f"a number from {low:,} to {high:,}", written_as=Annotated[float, Meta(ge=low, le=high)]
+    )
+
+
+def whole(low: int, high: int) -> Any:
+    """The same for `Annotated[int, ...]`."""
+    return Expect(
+        f"a whole number from {low:,} to {high:,}", written_as=Annotated[int, Meta(ge=low, le=high)]
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def rgb(color: str | Rgb) -> Rgb:
+    if not isinstance(color, str):
+        return color
+    red, green, blue = ImageColor.getrgb(color)[:3]
+    return red, green, blue
+
+
+def is_color(color: str | Rgb) -> bool:
+    try:
+        return max(rgb(color)) <= 255
+    except ValueError:
+        return False
+
+
+def triple(value: float | tuple[float, ...]) -> Triple:
+    """One number for all three axes, or one for each."""
+    x, y, z = value if isinstance(value, tuple) else (value, value, value)
+    return x, y, z
+
+
+def pair(value: float | tuple[float, float]) -> tuple[float, float]:
+    return value if isinstance(value, tuple) else (value, value)
+
+
+Coordinate = Annotated[float, Meta(ge=-MAX_METRES, le=MAX_METRES)]
+Extent = Annotated[float, Meta(ge=0, le=MAX_METRES)]
+Positive = Annotated[float, Meta(gt=0, le=MAX_METRES)]
+Large = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Byte = Annotated[int, Meta(ge=0, le=255)]
+Count = Annotated[int, Meta(ge=1, le=100_000)]
+
+_METRES = f"within {MAX_METRES:,} m"
+_COLOR = 'a color such as "#ff8000", "orange" or [255, 128, 0]'
+
+Point = Annotated[tuple[Coordinate, Coordinate, Coordinate], Expect(f"three numbers, {_METRES}")]
+Target = Annotated[
+    tuple[Coordinate, Coordinate, Coordinate] | str,
+    Expect(f"an object's name, or three numbers {_METRES}"),
+]
+Offset = Annotated[tuple[Coordinate, Coordinate], Expect(f"two numbers, {_METRES}")]
+Distance = Annotated[Positive, Expect(f"a distance above 0, {_METRES}")]
+Length = Annotated[Coordinate, Expect(f"a number, {_METRES}")]
+Angle = Annotated[Large, Expect("an angle in degrees")]
+Angles = Annotated[tuple[Large, Large, Large], Expect("three angles in degrees")]
+Pair = Annotated[tuple[Large, Large], Expect("two numbers")]
+Scale = Annotated[Large | tuple[Large, Large, Large], Expect("one number or three")]
+Size2 = Annotated[Positive | tuple[Positive, Positive], Expect("one size or two, above 0")]
+Seconds = Annotated[float, between(0, MAX_SECONDS)]
+Duration = Annotated[float, between(0.001, MAX_SECONDS)]
+Intensity = Annotated[float, between(0, 7)]
+Color = Annotated[str | tuple[Byte, Byte, Byte], Expect(_COLOR, is_color)]
+Background = Annotated[
+    str | tuple[Byte, Byte, Byte],
+    Expect(f'"transparent" or {_COLOR}', lambda color: color == "transparent" or is_color(color)),
+]
+Names = Annotated[str | tuple[str, ...], Expect("a name or a list of names")]
+
+ModelSource = Annotated[
+    str | os.PathLike[str] | Mesh | Model,
+    Expect("the path of a model", bool, str, (os.PathLike, Mesh, Model)),
+]
+ImageSource = Annotated[
+    str | os.PathLike[str] | Image.Image | np.ndarray[Any, Any] | Texture,
+    Expect("the path of an image", bool, str, (os.PathLike, Image.Image, np.ndarray, Texture)),
+]

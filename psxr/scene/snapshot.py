@@ -1,0 +1,84 @@
+"""A stage at one moment. Each thread has its own."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from psxr.pipeline.geometry import Vertices, new_vertices
+from psxr.pipeline.meshes import Meshes
+from psxr.pipeline.records import Record
+from psxr.scene.emitters import run_emitter
+from psxr.scene.materials import Coat
+from psxr.scene.schema import Fog
+from psxr.scene.schema.values import MAX_METRES, Triple
+from psxr.scene.stage import Stage
+from psxr.scene.timeline import value_at
+
+_NO_FOG = 1000.0 * MAX_METRES, 2000.0 * MAX_METRES
+
+
+class Snapshot:
+    """Copies of the stage's arrays that change with time."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.time = Fraction(0)
+        posed = new_vertices(stage.posed_vertices)
+        self.meshes = Meshes(
+            stage.instances.copy(), stage.surfaces.copy(), stage.geometry, stage.vertices, posed
+        )
+        self.emitters = stage.emitters.copy()
+        self.trails = np.empty((0, 3))
+        self.reach = self._still_reach = 0.0  # Of anything from the origin, in metres.
+        self._revision = -1
+
+    def seek(self, time: Fraction) -> None:
+        stage, (instances, surfaces, _, _, posed) = self.stage, self.meshes
+        if self._revision != stage.revision:
+            instances.view(np.uint8)[:] = stage.instances.view(np.uint8)  # Field by field is slow.
+            self._revision, self._still_reach = stage.revision, stage.reaches.max(initial=0)
+        self.time, reach = time, self._still_reach
+        for prop in stage.movers:
+            if prop.moves:
+                with stage.blaming(prop.thing):
+                    reach = max(reach, prop.place(instances[prop.rows], time))
+            if prop.animator:
+                own = Vertices(posed.positions[prop.posed_rows], posed.normals_q12[prop.posed_rows])
+                prop.animate(instances[prop.rows], own, time)
+        self.reach = float(reach) * 1.75  # From the side of a cube to its corner.
+        for index, coat in stage.moving_coats.items():
+            _move_texture(surfaces[index], coat, time)
+        if len(self.emitters):
+            self._run_emitters()
+
+    def _run_emitters(self) -> None:
+        scene = self.stage.scene
+        fog = _NO_FOG if scene.fog.mode == "off" else fog_range(scene.fog, self.time)
+        trails: list[Triple] = []
+        for row, emitter in zip(self.emitters, scene.emitters, strict=True):
+            row["first_trail"] = len(trails)
+            trails += run_emitter(row, emitter, self.time, fog)
+        self.trails = np.array(trails)
+
+
+def fog_range(fog: Fog, time: Fraction) -> tuple[float, float]:
+    return fog.completed(value_at(fog, "near", time), value_at(fog, "far", time))
+
+
+def _move_texture(surface: Record, coat: Coat, time: Fraction) -> None:
+    picture = surface["skin"]["levels"][0]
+    width, height = int(picture["width"]), int(picture["height"])
+    if book := coat.flipbook:
+        row, column = divmod(math.floor(time * Fraction(str(book.fps))) % book.pages, book.columns)
+        surface["uv_offset_q8"] = (
+            width * column // book.columns << 8,
+            height * row // book.rows << 8,
+        )
+    elif coat.scroll:
+        # Whole texels, so that all corners step together and the picture does not shiver.
+        right, down = (Fraction(str(speed)) * time for speed in coat.scroll)
+        surface["uv_offset_q8"] = (
+            -round(right * width) % width << 8,
+            -round(down * height) % height << 8,
+        )

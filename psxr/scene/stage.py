@@ -1,0 +1,270 @@
+"""A scene made ready to draw: meshes in fixed point, textures in VRAM, and things in place."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.assets import Material, Model, mesh_from_arrays
+from psxr.assets.textures import PackedTextures, TextureUse, pack
+from psxr.errors import Error
+from psxr.pipeline.geometry import Vertices, join_clusters
+from psxr.pipeline.instance import INSTANCE, Anchor
+from psxr.pipeline.particles import EMITTER
+from psxr.pipeline.surface import SURFACE, set_surface
+from psxr.pipeline.view import FogMode
+from psxr.scene.baking import BakedMesh
+from psxr.scene.emitters import describe_emitter
+from psxr.scene.framing import Station
+from psxr.scene.hull import extreme_points
+from psxr.scene.layout import frame_buffers
+from psxr.scene.library import Library
+from psxr.scene.materials import Coat, coats_of
+from psxr.scene.props import Prop
+from psxr.scene.schema import BadValue, Billboard, Emitter, Object, Scene, Section, Thing
+from psxr.scene.schema.values import rgb
+from psxr.scene.sky import sky_mesh
+
+MAX_INSTANCES = 2_000_000
+
+_START = Fraction(0)
+_OUTLINE_MOMENTS = 24
+_LOCK = threading.RLock()
+
+
+def stage_of(scene: Scene) -> "Stage":
+    """The scene's stage, brought up to date with any edits. Threads share it."""
+    with _LOCK:
+        stage: Stage | None = scene.__dict__.get("stage")
+        if stage is None or stage.outdated:
+            stage = Stage(scene, stage.library if stage else Library(scene.source))
+            scene.__dict__["stage"] = stage
+        stage.apply_edits()
+        return stage
+
+
+class Stage:
+    """All that can be worked out once. A `Snapshot` adds what changes with time."""
+
+    def __init__(self, scene: Scene, library: Library) -> None:
+        self.scene, self.library = scene, library
+        self.outdated = False
+        self.revision = 0  # Counts edits, so that what was derived from the scene can be kept.
+        self.paths: dict[Section, str] = {}
+        self.stations: dict[tuple[object, ...], Station] = {}  # Framings that have been solved.
+        self._edited: dict[Section, None] = {}
+        for path, section in scene.walk():
+            self.paths[section] = path
+            section.watch(self)
+            with self.blaming(section):
+                section.check()
+        self._check_names()
+
+        self._baked: dict[tuple[object, ...], BakedMesh] = {}
+        things: list[Object | Billboard] = [*scene.objects, *scene.billboards]
+        self.props = {thing: self._prop(thing) for thing in things}
+        if scene.sky:
+            self._add_sky()
+        particle_coats = [self._particle_coat(emitter) for emitter in scene.emitters]
+        self.textures = self._pack(
+            [coat.texturing.use for coat in particle_coats if coat.texturing]
+        )
+        self._join_meshes()
+        self._make_surfaces(particle_coats)
+        self._make_instances()
+
+    @property
+    def notes(self) -> list[str]:
+        """Lines for the user, on what was missing and what had to be changed."""
+        warnings = (line for prop in self.props.values() for line in prop.model.warnings)
+        return [*dict.fromkeys(warnings), *self.textures.notes]
+
+    @contextlib.contextmanager
+    def blaming(self, section: Section) -> Iterator[None]:
+        """Put the file and the table's path before any error raised inside."""
+        try:
+            yield
+        except Error as error:
+            place = ": ".join(filter(None, (str(self.scene.source or ""), self.paths[section])))
+            joint = "." if isinstance(error, BadValue) and self.paths[section] else ": "
+            raise Error(f"{place}{joint}{error}" if place else str(error)) from None
+
+    def label(self, thing: Thing) -> str:
+        """What to call a thing in a message."""
+        model = getattr(thing, "model", None)
+        name = thing.name or (Path(model).name if isinstance(model, str | os.PathLike) else "")
+        return f"{self.paths[thing]} {name}".rstrip()
+
+    def note_edit(self, section: Section, name: str) -> None:
+        self._edited[section] = None
+        colors_sky = self.scene.sky is not None and section is self.scene.fog and name == "color"
+        self.outdated |= name not in section.LIVE or colors_sky
+
+    def apply_edits(self) -> None:
+        for section in list(self._edited):
+            self.revision += 1
+            with self.blaming(section):
+                section.check()
+            if isinstance(section, Object | Billboard):
+                self._place(self.props[section])
+                self.props[section].show(self.instances)
+            del self._edited[section]
+
+    @functools.cached_property
+    def outline(self) -> NDArray[np.float64]:
+        """World points that stand for all that is shown, over the whole length of the scene."""
+        length = self.scene.time_of(self.scene.frame_count)
+        points = [np.array([emitter.position], np.float64) for emitter in self.scene.emitters]
+        for prop in self.props.values():
+            if prop.thing.visible and prop.anchor is not Anchor.EYE:
+                moments = [_START]
+                for span in (length * prop.moves, prop.animator.seconds if prop.animator else 0):
+                    moments += [
+                        Fraction(span) * (i + 1) / _OUTLINE_MOMENTS
+                        for i in range(_OUTLINE_MOMENTS)
+                        if span
+                    ]
+                points += map(prop.outline, moments)
+        return extreme_points(np.concatenate(points)) if points else np.zeros((1, 3))
+
+    def _check_names(self) -> None:
+        for section in self.paths:
+            for key in ("target", "look_at", "position"):
+                if isinstance(name := getattr(section, key, None), str):
+                    with self.blaming(section):
+                        try:
+                            self.scene[name]
+                        except Error as error:
+                            raise BadValue(key, str(error)) from None
+
+    def _prop(self, thing: Object | Billboard) -> Prop:
+        with self.blaming(thing):
+            if isinstance(thing, Object):
+                model, anchor = self.library.model(thing), Anchor.WORLD
+            else:
+                model, anchor = _card(), Anchor.UPRIGHT if thing.upright else Anchor.SCREEN
+            coats = coats_of(thing, model.mesh.materials, self.scene, self.library)
+            key = model.mesh, *(coat.texturing for coat in coats)
+            if key not in self._baked:
+                self._baked[key] = BakedMesh(model.mesh, [coat.texturing for coat in coats])
+            return Prop(thing, model, self._baked[key], coats, anchor)
+
+    def _add_sky(self) -> None:
+        sky = self.scene.sky
+        assert sky
+        with self.blaming(sky):
+            mesh = sky_mesh(sky, rgb(self.scene.fog.color), self.library)
+        globe = Object(model=mesh, lit=False, rotation=(0, sky.yaw, 0))
+        self.paths[globe] = self.paths[sky]
+        prop = self.props[globe] = self._prop(globe)
+        prop.anchor = Anchor.EYE
+        prop.coats = [
+            coat._replace(finish=replace(coat.finish, backdrop=True)) for coat in prop.coats
+        ]
+
+    def _particle_coat(self, emitter: Emitter) -> Coat:
+        with self.blaming(emitter):
+            [coat] = coats_of(emitter, [Material()], self.scene, self.library)
+        # Each particle has a colour of its own, and turns a flipbook's pages by its age.
+        return Coat(coat.texturing, replace(coat.finish, color=(255, 255, 255)))
+
+    def _pack(self, more_uses: list[TextureUse]) -> PackedTextures:
+        scene = self.scene
+        with self.blaming(scene):
+            return pack(
+                [*(use for baked in self._baked.values() for use in baked.uses), *more_uses],
+                reserved=frame_buffers(scene),
+                console=scene.profile == "console",
+                masked=scene.fog.mode == "advanced",
+            )
+
+    def _join_meshes(self) -> None:
+        meshes = list(self._baked.values())
+        clusters = [baked.clusters(self.textures) for baked in meshes]
+        self.geometry = join_clusters(clusters)
+        self.vertices = Vertices(
+            np.concatenate(
+                [np.empty((0, 3), np.int32), *(each.vertices.positions for each in meshes)]
+            ),
+            np.concatenate(
+                [np.empty((0, 3), np.int16), *(each.vertices.normals_q12 for each in meshes)]
+            ),
+        )
+        first_vertex = first_cluster = 0
+        for baked, own in zip(meshes, clusters, strict=True):
+            baked.first_vertex, baked.first_cluster = first_vertex, first_cluster
+            baked.cluster_count = len(own.clusters)
+            first_vertex += len(baked.vertices.positions)
+            first_cluster += baked.cluster_count
+
+    def _make_surfaces(self, particle_coats: list[Coat]) -> None:
+        worn: list[tuple[Coat, TextureUse | None]] = []
+        known: dict[tuple[object, ...], int] = {}
+        for prop in self.props.values():
+            prop.first_surface = known.setdefault((prop.baked, *prop.coats), len(worn))
+            if prop.first_surface == len(worn):
+                worn += [
+                    (prop.coats[part.material], part.mapping.use if part.mapping else None)
+                    for part in prop.baked.parts
+                ]
+        self.emitters = np.zeros(len(particle_coats), EMITTER)
+        for row, emitter, coat in zip(
+            self.emitters, self.scene.emitters, particle_coats, strict=True
+        ):
+            describe_emitter(row, emitter, len(worn))
+            worn.append((coat, coat.texturing.use if coat.texturing else None))
+        self.surfaces = np.zeros(len(worn), SURFACE)
+        for row, (coat, use) in zip(self.surfaces, worn, strict=True):
+            set_surface(
+                row,
+                coat.finish,
+                FogMode(self.scene.fog.mode),
+                self.textures.placements[use] if use else None,
+            )
+        self.moving_coats = {
+            i: coat for i, (coat, _) in enumerate(worn) if coat.scroll or coat.flipbook
+        }
+
+    def _make_instances(self) -> None:
+        rows = self.posed_vertices = 0
+        for prop in self.props.values():
+            prop.rows = slice(rows, rows := rows + len(prop.offsets))
+            if prop.animator:
+                first = self.posed_vertices
+                self.posed_vertices += len(prop.baked.vertices.positions)
+                prop.posed_rows = slice(first, self.posed_vertices)
+        if rows > MAX_INSTANCES:
+            with self.blaming(self.scene):
+                raise Error(
+                    f"has {rows:,} objects with their copies, past the limit of {MAX_INSTANCES:,}"
+                )
+        self.instances = np.zeros(rows, INSTANCE)
+        self.movers: dict[Prop, None] = {}
+        self.reaches = np.zeros(rows)  # Of each prop at its first row, along any axis.
+        for prop in self.props.values():
+            prop.describe(self.instances)
+            self._place(prop)
+
+    def _place(self, prop: Prop) -> None:
+        with self.blaming(prop.thing):
+            reach = prop.place(self.instances[prop.rows], _START)
+        self.reaches[prop.rows.start] = 0 if prop.anchor is Anchor.EYE else reach
+        if prop.moves or prop.animator:
+            self.movers[prop] = None
+
+
+@functools.cache
+def _card() -> Model:
+    """A billboard's quad. It faces +Z, and is lit as level ground is."""
+    corners = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
+    positions = np.pad((corners - 0.5) * (1, -1), ((0, 0), (0, 1)))
+    return Model.from_mesh(
+        mesh_from_arrays(positions, [range(4)], uvs=corners, normals=[(0, 1, 0)] * 4)
+    )

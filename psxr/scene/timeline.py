@@ -1,0 +1,102 @@
+"""The value of any keyframed field at any moment."""
+
+import bisect
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from psxr import fixed
+from psxr.pipeline.instance import Pose
+from psxr.scene.schema import Thing
+from psxr.scene.schema.keys import SMOOTH, Keyed
+from psxr.scene.schema.values import Triple, rgb, triple
+
+Numbers = tuple[float, ...]
+
+
+class _Sample(NamedTuple):
+    time: float
+    value: Numbers
+    ease: str
+
+
+def value_at(table: Keyed, name: str, time: Fraction) -> Any:
+    """A field's value, as a number or a tuple of numbers where it has keys.
+
+    A value given beside the keys counts as a key at time 0.
+    """
+    own = getattr(table, name)
+    keys = [key for key in table.keys if key.has(name)]
+    if not keys:
+        return own
+    samples = [_Sample(key.time, _numbers(name, getattr(key, name)), key.ease) for key in keys]
+    if table.has(name) and keys[0].time > 0 and (name == "color" or not isinstance(own, str)):
+        samples.insert(0, _Sample(0, _numbers(name, own), "linear"))
+    period = Fraction(str(table.keys[-1].time)) if table.loop_keys else 0
+    value = _interpolated(samples, float(time % period if period else time))
+    return value if len(value) > 1 else value[0]
+
+
+def color_at(table: Keyed, time: Fraction) -> tuple[int, int, int]:
+    color = value_at(table, "color", time)
+    red, green, blue = (min(max(round(channel), 0), 255) for channel in rgb(color))
+    return red, green, blue
+
+
+def pose_at(thing: Thing, time: Fraction) -> Pose:
+    seconds = float(time)
+    turned = zip(value_at(thing, "rotation", time), thing.spin, strict=True)
+    return Pose(
+        position_at(thing, time),
+        _floats([(angle + speed * seconds) % 360 for angle, speed in turned]),
+        _floats(triple(value_at(thing, "scale", time))),
+    )
+
+
+def position_at(thing: Thing, time: Fraction) -> Triple:
+    return _floats(value_at(thing, "position", time))
+
+
+def _floats(values: Any) -> Triple:
+    return float(values[0]), float(values[1]), float(values[2])
+
+
+def _numbers(name: str, value: Any) -> Numbers:
+    if name in ("color", "scale"):
+        return rgb(value) if name == "color" else triple(value)
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _interpolated(samples: list[_Sample], time: float) -> Numbers:
+    after = bisect.bisect_right(samples, time, key=lambda sample: sample.time)
+    if after in (0, len(samples)):
+        return samples[min(after, len(samples) - 1)].value
+    start, end = samples[after - 1], samples[after]
+    share = (time - start.time) / (end.time - start.time)
+    if end.ease == SMOOTH:
+        return _on_curve(start, end, _slopes(samples, after - 1), _slopes(samples, after), share)
+    if end.ease != "linear":
+        easing = fixed.Easing[end.ease.upper()]
+        share = fixed.ease(easing, int(share * fixed.ONE_Q16)) / fixed.ONE_Q16
+    return tuple(a + (b - a) * share for a, b in zip(start.value, end.value, strict=True))
+
+
+def _slopes(samples: list[_Sample], index: int) -> Numbers:
+    """The rate of change through a key, from its neighbours. Two keys at one time make a cut."""
+    here = samples[index]
+    before, after = (
+        other if other.time != here.time else here
+        for other in (samples[max(index - 1, 0)], samples[min(index + 1, len(samples) - 1)])
+    )
+    span = after.time - before.time
+    return tuple((b - a) / span for a, b in zip(before.value, after.value, strict=True))
+
+
+def _on_curve(
+    start: _Sample, end: _Sample, leaving: Numbers, arriving: Numbers, t: float
+) -> Numbers:
+    """A cubic Hermite curve."""
+    span, rest = end.time - start.time, 1 - t
+    return tuple(
+        a + (b - a) * t * t * (3 - 2 * t) + span * t * rest * (out * rest - into * t)
+        for a, b, out, into in zip(start.value, end.value, leaving, arriving, strict=True)
+    )

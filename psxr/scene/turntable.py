@@ -1,0 +1,57 @@
+"""The automatic scene for a bare model: centred, scaled, lit, and turning once."""
+
+from pathlib import Path
+from typing import Any
+
+from psxr.assets import Model
+from psxr.scene.cameras import FRAMING_ORBIT
+from psxr.scene.library import Library
+from psxr.scene.schema import Object, Scene
+
+_LONGEST_SIDE = 3
+_FLAT = 0.02  # A model this much thinner than it is long would vanish when seen from behind.
+_SHOWY_CLIPS = ("walk", "run", "idle")
+
+
+def turntable_table(path: Path) -> dict[str, Any]:
+    """The scene as if it had been read from a file, so that any key can be overridden."""
+    return {
+        "look": {"depth": "buffer"},
+        "background": "#30343c",
+        "ambient": {"color": "#909090"},
+        "light": [
+            {"direction": [0.5, -0.6, -0.62], "intensity": 0.6, "with_camera": True},
+            {"direction": [-0.85, 0.1, -0.3], "intensity": 0.15, "with_camera": True},
+        ],
+        "object": [{"model": path.name, "fit": _LONGEST_SIDE, "in_place": True}],
+        "camera": [{"fov": 30, "orbit": list(FRAMING_ORBIT)}],
+    }
+
+
+def finish_turntable(scene: Scene, library: Library) -> None:
+    """Choose what depends on the model and the overrides, so that the end meets the start."""
+    for thing in scene.objects[:1]:
+        model = library.model(thing)
+        sides = model.mesh.positions.max(axis=0) - model.mesh.positions.min(axis=0)
+        if thing.double_sided is None and sides.min() < _FLAT * sides.max():
+            thing.double_sided = True
+        if model.clips and not thing.plays:
+            _loop_a_clip(scene, thing, model)
+    for camera in scene.cameras:
+        if camera.follows and camera.orbit_speed is None:
+            camera.orbit_speed = 360 / float(scene.time_of(scene.frame_count))
+
+
+def _loop_a_clip(scene: Scene, thing: Object, model: Model) -> None:
+    if thing.clip is None:
+        moving = sorted((name for name, clip in model.clips.items() if clip.seconds), key=len)
+        showy = (name for word in _SHOWY_CLIPS for name in moving if word in name.casefold())
+        thing.clip = next(showy, next((name for name in model.clips if name in moving), None))
+    if thing.clip is None or thing.clip not in model.clips or thing.has("clip_speed"):
+        return
+    if seconds := model.clips[thing.clip].seconds:
+        if not scene.has("seconds"):
+            scene.seconds = max(scene.seconds, min(seconds, 60))
+        length = float(scene.time_of(scene.frame_count))
+        if loops := round(length / seconds):
+            thing.clip_speed = loops * seconds / length
