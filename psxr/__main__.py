@@ -1,0 +1,5 @@
+"""`python -m psxr`."""
+
+from psxr.cli import main
+
+main()

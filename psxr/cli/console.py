@@ -1,0 +1,43 @@
+"""What commands tell the user while they work. It all goes to standard error."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from psxr.scene.schema import Scene
+
+
+def say(line: str) -> None:
+    click.echo(f"psxr: {line}", err=True)
+
+
+def announce_compiling() -> None:
+    from psxr.jit.notice import on_first_compile
+
+    on_first_compile(lambda: say("compiling for this machine; later runs will skip this step"))
+
+
+def say_notes(scene: "Scene") -> None:
+    from psxr.scene.stage import stage_of
+
+    for note in stage_of(scene).notes:
+        say(note)
+
+
+@contextlib.contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Give a function to call with how many are done, of how many. Only a terminal shows it."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

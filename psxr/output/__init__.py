@@ -1,0 +1,5 @@
+"""Render a range of frames on threads, and write them to files."""
+
+from psxr.output.saving import save
+
+__all__ = ["save"]

@@ -1,0 +1,103 @@
+"""Build a frame's ordering tables, within the arena that the profile allows."""
+
+import collections
+
+import numpy as np
+
+from psxr.errors import Error
+from psxr.gpu.packets import END
+from psxr.pipeline.canvas import SCRATCH, Canvas
+from psxr.pipeline.meshes import draw_meshes
+from psxr.pipeline.particles import draw_particles
+from psxr.pipeline.records import new_record
+from psxr.pipeline.table import ARENA_BYTES, TALLY, DrawList, new_draw_list, overflowed
+from psxr.pipeline.view import UNLIMITED
+from psxr.renderer.frame import Stats
+from psxr.renderer.views import CONSOLE_SPLIT_DEPTH_Q12, ViewSetup
+from psxr.scene.cameras import Shot
+from psxr.scene.schema import Thing
+from psxr.scene.snapshot import Snapshot
+
+MAX_ARENA_BYTES = 1 << 31
+
+# When the console's arena runs low, fewer and fewer faces are split, the nearest last.
+_CONSOLE_ATTEMPTS_Q12 = (
+    *(CONSOLE_SPLIT_DEPTH_Q12 >> halvings for halvings in range(3)),
+    -UNLIMITED,
+)
+_NO_COUNTS = (0,) * len(TALLY.names or ())
+
+
+class Tables:
+    """An ordering table for each camera, over one arena."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.setup = ViewSetup(snapshot)
+        self._scratch = new_record(SCRATCH)
+        self.lists: list[DrawList] = []
+        self._arena_bytes = ARENA_BYTES
+
+    @property
+    def stats(self) -> Stats:
+        *counts, words = self.lists[0].tally.item()
+        return Stats._make([*counts, 4 * words])
+
+    def build(self, shots: list[Shot]) -> None:
+        if self._snapshot.stage.scene.profile == "console":
+            if not any(self.attempt(shots, depth_q12) for depth_q12 in _CONSOLE_ATTEMPTS_Q12):
+                raise Error(
+                    self._overflow_message(shots, f"the console's arena holds {ARENA_BYTES:,}")
+                )
+        elif not self.attempt(shots, UNLIMITED):
+            if self.stats.arena_bytes > MAX_ARENA_BYTES:
+                raise Error(self._overflow_message(shots, f"the limit is {MAX_ARENA_BYTES:,}"))
+            self._arena_bytes, self.lists = self.stats.arena_bytes * 3 // 2, []
+            self.attempt(shots, UNLIMITED)
+
+    def attempt(self, shots: list[Shot], split_within_q12: int) -> bool:
+        """Write every shot's packets, and say whether they fitted. The stats are right anyway."""
+        self._make_lists(len(shots))
+        self.lists[0].tally.setfield(_NO_COUNTS, TALLY)
+        for shot, out in zip(shots, self.lists, strict=True):
+            out.heads.fill(END)
+            self._draw(shot, out, split_within_q12)
+        return not overflowed(self.lists[0])
+
+    def bytes_by_thing(
+        self, shots: list[Shot], split_within_q12: int
+    ) -> collections.Counter[Thing]:
+        """What each object, billboard and emitter asks of the arena. This spoils the tables."""
+        stage, (instances, *_) = self._snapshot.stage, self._snapshot.meshes
+        totals = collections.Counter[Thing]()
+        for shot in shots:
+            self.attempt([shot], split_within_q12)
+            for thing, prop in stage.props.items():
+                totals[thing] += 4 * int(instances["words"][prop.rows].sum())
+            for emitter, words in zip(
+                stage.scene.emitters, self._snapshot.emitters["words"], strict=True
+            ):
+                totals[emitter] += 4 * int(words)
+        return +totals
+
+    def _make_lists(self, count: int) -> None:
+        depth_buffer = self._snapshot.stage.scene.look.depth == "buffer"
+        if len(self.lists) != count or bool(len(self.lists[0].nearness)) != depth_buffer:
+            first = new_draw_list(self._arena_bytes, depth_buffer)
+            self.lists = [first._replace(heads=np.empty_like(first.heads)) for _ in range(count)]
+
+    def _draw(self, shot: Shot, out: DrawList, split_within_q12: int) -> None:
+        snapshot = self._snapshot
+        self.setup.aim(shot, split_within_q12)
+        canvas = Canvas(self.setup.record, self._scratch, out)
+        draw_meshes(canvas, snapshot.meshes)
+        if len(snapshot.emitters):
+            draw_particles(canvas, snapshot.emitters, snapshot.meshes.surfaces, snapshot.trails)
+
+    def _overflow_message(self, shots: list[Shot], limit: str) -> str:
+        needed, stage = self.stats.arena_bytes, self._snapshot.stage
+        heaviest = self.bytes_by_thing(
+            shots, int(self.setup.record["split_within_q12"])
+        ).most_common(3)
+        names = ", ".join(f"{stage.label(thing)} ({size:,})" for thing, size in heaviest)
+        return f"needs {needed:,} bytes of packets, and {limit}. The heaviest: {names}"

@@ -1,0 +1,89 @@
+"""Fill in the pipeline's view from a scene and one of its cameras."""
+
+from fractions import Fraction
+
+from psxr.gpu.packets import DITHER
+from psxr.pipeline import view as views
+from psxr.pipeline.records import new_record
+from psxr.pipeline.surface import Fogging, Lighting
+from psxr.pipeline.view import UNLIMITED, VIEW, DirectionalLight, PointLight, Rectangle
+from psxr.scene.cameras import Shot, point_at
+from psxr.scene.props import ALL_LAYERS
+from psxr.scene.schema import Ambient, Light, Scene
+from psxr.scene.schema.values import Triple
+from psxr.scene.snapshot import Snapshot, fog_range
+from psxr.scene.timeline import color_at, value_at
+
+CONSOLE_SPLIT_DEPTH_Q12 = 750 * 4096 // 128  # 5.86 m
+
+# A face this long never needs more texels than a packet can span unless they are under a pixel.
+_LONGEST_REPEATING_EDGE_PX = 128
+
+
+class ViewSetup:
+    """A view record, of which each frame rewrites only the parts that can have changed."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.record = new_record(VIEW)
+        self._snapshot = snapshot
+        surfaces = snapshot.stage.surfaces
+        self.marks_pixels = bool((surfaces["fogging"] == Fogging.QUICK).any())
+        self._is_lit = bool((surfaces["lighting"] != Lighting.NONE).any())
+        self._repeats = bool(surfaces["repeats"].any())
+        self._revision = -1
+        self._lens: tuple[Rectangle, int] | None = None
+
+    def aim(self, shot: Shot, split_within_q12: int) -> None:
+        view, stage, time = self.record, self._snapshot.stage, self._snapshot.time
+        scene, edited = stage.scene, self._revision != stage.revision
+        if edited:
+            self._set_look(scene)
+            self._revision = stage.revision
+        if edited or scene.fog.keys:
+            self._set_fog(scene, time)
+        seen = shot.camera.view(shot.viewport[3])
+        if edited or self._lens != (shot.viewport, seen.h):
+            self._lens = shot.viewport, seen.h
+            views.set_lens(view, shot.viewport, seen.h, scene.pixel_aspect)
+        views.set_eye(view, seen.rotation, seen.position, self._snapshot.reach)
+        view["split_within_q12"] = split_within_q12
+        if self._is_lit:
+            self._set_lights(scene, time)
+
+    def _set_look(self, scene: Scene) -> None:
+        view, look = self.record, scene.look
+        view["layers"], view["snap_px"] = ALL_LAYERS, look.snap
+        view["draw_mode"], view["marks_pixels"] = DITHER * look.dither, self.marks_pixels
+        view["cuts"], view["split_deep_faces"] = scene.profile != "console", look.depth == "table"
+        view["longest_edge_px"] = _LONGEST_REPEATING_EDGE_PX if self._repeats else UNLIMITED
+        views.set_warp(view, look.warp_px)
+
+    def _set_fog(self, scene: Scene, time: Fraction) -> None:
+        if scene.fog.mode == "off":
+            views.set_no_fog(self.record)
+            return
+        # Against a sky, whatever was skipped for being all fog would be seen to pop in.
+        ends_view = scene.fog.mode == "advanced" and scene.sky is None
+        views.set_fog(
+            self.record, color_at(scene.fog, time), *fog_range(scene.fog, time), ends_view
+        )
+
+    def _set_lights(self, scene: Scene, time: Fraction) -> None:
+        directional, points = [], []
+        for light in scene.lights:
+            if position := point_at(scene, value_at(light, "position", time), time):
+                points.append(PointLight(position, _strength(light, time), light.range))
+            else:
+                x, y, z = value_at(light, "direction", time)
+                directional.append(
+                    DirectionalLight((-x, -y, -z), _strength(light, time), light.with_camera)
+                )
+        views.set_lights(self.record, _strength(scene.ambient, time), directional, points)
+
+
+def _strength(light: Light | Ambient, time: Fraction) -> Triple:
+    (red, green, blue), scale = (
+        color_at(light, time),
+        max(value_at(light, "intensity", time), 0) / 255,
+    )
+    return red * scale, green * scale, blue * scale
