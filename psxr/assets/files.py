@@ -4,7 +4,7 @@ import contextlib
 import unicodedata
 from pathlib import Path
 
-from psxr.assets.limits import MAX_FILE_BYTES, check_limit
+from psxr.assets.limits import MAX_FILE_BYTES, MAX_TEXELS, check_limit
 from psxr.assets.messages import some_of
 from psxr.assets.texture import Texture
 from psxr.errors import Error
@@ -37,6 +37,7 @@ class Files:
         self.warnings: list[str] = []
         self._listings: dict[Path, dict[str, Path]] = {}
         self._textures: dict[Path | bytes, Texture] = {}
+        self._texels = 0
         self._missing_textures: dict[str, None] = {}
 
     def read(self, path: Path) -> bytes:
@@ -76,6 +77,8 @@ class Files:
             self.opened[source] = None
         if source not in self._textures:
             self._textures[source] = read_texture(source, name)
+            self._texels += self._textures[source].rgba[..., 0].size
+            check_limit(self._texels, MAX_TEXELS, "pixels of images")
         return self._textures[source]
 
     def warn_of_missing_textures(self) -> None:

@@ -9,6 +9,7 @@ MAX_FACE_CORNERS = 10_000
 MAX_PARTS = 200_000  # Nodes, and primitives counted once for each instance.
 MAX_VALUES = 1_000_000_000  # Numbers decoded from one glTF file's accessors.
 MAX_COORDINATE = 1e30
+MAX_TEXELS = 1 << 30  # In all of one model's images.
 MAX_CLIP_SECONDS = 100_000
 
 

@@ -1,12 +1,13 @@
 """Kernels that turn a reading of the channels into vertices."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from psxr.assets.animation.sampling import BITS, WHOLE, Reading
-from psxr.fixed import ONE, Vector, add, clamp, cross, dot, isqrt, length
+from psxr.fixed import ONE, Vector, add, clamp, cross, dot, length
 from psxr.jit import inline, kernel
 
 NORMAL_BITS = 14
@@ -20,7 +21,7 @@ MORPH = np.dtype(
     [("influence", "i4"), ("channel", "i4"), ("position", "i4", 3), ("normal", "i4", 3)]
 )
 # Where a node is. `for_normals` keeps directions, and roughly keeps lengths.
-PLACE = np.dtype([("linear", "i8", (3, 3)), ("origin", "i8", 3), ("for_normals", "i8", (3, 3))])
+PLACE = np.dtype([("linear", "i4", (3, 3)), ("origin", "i4", 3), ("for_normals", "i4", (3, 3))])
 
 _INT32_MAX = 2**31 - 1
 
@@ -77,15 +78,15 @@ def skin(binding: Binding, reading: Reading, places: NDArray[np.void], out: Pose
             next_morph += 1
         place = places[influence["node"]]
         position = add(position, _weighted(place["origin"], influence["weight"]))
-        position = add(position, _apply(place["linear"], point))
-        normal = add(normal, _apply(place["for_normals"], direction))
+        position = add(position, _apply(place["linear"], _vector(point)))
+        normal = add(normal, _apply(place["for_normals"], _vector(direction)))
 
         vertex = influence["vertex"]
         if index + 1 == len(influences) or influences[index + 1]["vertex"] != vertex:
-            size = isqrt(dot(normal, normal))
-            if size == 0:
-                normal, size = (0, 1, 0), 1
-            inverse_q32 = (ONE << 32) // size
+            if normal == (0, 0, 0):
+                normal = (0, 1, 0)
+            # Two correctly rounded operations: the same everywhere, and quicker than integers.
+            inverse_q32 = int((ONE << 32) / math.sqrt(dot(_vector(normal), _vector(normal))))
             for axis in range(3):
                 steps = position[axis] << binding.left_bits >> binding.right_bits
                 out.positions[vertex, axis] = clamp(
@@ -96,17 +97,19 @@ def skin(binding: Binding, reading: Reading, places: NDArray[np.void], out: Pose
 
 
 @inline
-def _vector(row: NDArray[np.int64]) -> Vector:
-    return int(np.int64(row[0])), int(np.int64(row[1])), int(np.int64(row[2]))
+def _vector(row: Any) -> Vector:
+    """Three numbers that fit 32 bits. Saying so lets ARM multiply them several times as fast."""
+    x, y, z = np.int32(row[0]), np.int32(row[1]), np.int32(row[2])
+    return int(np.int64(x)), int(np.int64(y)), int(np.int64(z))
 
 
 @inline
-def _weighted(row: NDArray[np.int64], weight: int) -> Vector:
+def _weighted(row: NDArray[np.int32], weight: int) -> Vector:
     return row[0] * weight >> BITS, row[1] * weight >> BITS, row[2] * weight >> BITS
 
 
 @inline
-def _apply(matrix: NDArray[np.int64], v: Vector) -> Vector:
+def _apply(matrix: NDArray[np.int32], v: Vector) -> Vector:
     x, y, z = _vector(matrix[0]), _vector(matrix[1]), _vector(matrix[2])
     return dot(x, v) >> BITS, dot(y, v) >> BITS, dot(z, v) >> BITS
 
@@ -124,7 +127,7 @@ def _axes(quaternion: NDArray[np.int64]) -> tuple[Vector, Vector, Vector]:
 
 
 @inline
-def _fill_normal_matrix(linear: NDArray[np.int64], out: NDArray[np.int64]) -> None:
+def _fill_normal_matrix(linear: NDArray[np.int32], out: NDArray[np.int32]) -> None:
     """The cofactors, which keep normals square to a surface that is stretched unevenly."""
     longest = 1
     for row in range(3):

@@ -30,6 +30,7 @@ _ACCEPTED_EXTENSIONS = (
     "KHR_texture_transform",
     "KHR_lights_punctual",
     "KHR_mesh_quantization",
+    "EXT_mesh_gpu_instancing",
     "EXT_texture_webp",
     "EXT_texture_avif",
 )
@@ -39,7 +40,6 @@ _EXPORT_ADVICE = {
     "EXT_meshopt_compression": _NO_MESHOPT,
     "KHR_meshopt_compression": _NO_MESHOPT,
     "KHR_texture_basisu": "with PNG or JPEG images, not KTX2 (gltfpack: leave out -tc and -tu)",
-    "EXT_mesh_gpu_instancing": "without instancing (Blender: untick Scene Graph > GPU Instances)",
 }
 
 

@@ -3,13 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from psxr.assets.gltf import schema
-from psxr.assets.gltf.document import pick
+from psxr.assets.gltf.document import Document, pick
 from psxr.assets.limits import MAX_PARTS, check_limit
 from psxr.assets.rig import NO_PARENT, Skeleton
 from psxr.assets.space import IDENTITY, Floats, compose, from_parts, to_parts, unit
 from psxr.errors import Error
+
+_INSTANCE_WIDTHS = {"TRANSLATION": 3, "ROTATION": 4, "SCALE": 3}
 
 
 class Hierarchy(NamedTuple):
@@ -22,11 +25,13 @@ class Hierarchy(NamedTuple):
     model_from_node: Floats  # (nodes, 3, 4) at rest
 
 
-def read_hierarchy(root: schema.Root) -> Hierarchy:
+def read_hierarchy(document: Document) -> Hierarchy:
     """Check that the nodes form trees, and work out where each is."""
+    root = document.root
     # A file that is only a library of meshes shows them all.
     nodes = root.nodes or tuple(schema.Node(mesh=index) for index in range(len(root.meshes)))
     check_limit(len(nodes), MAX_PARTS, "nodes")
+    nodes = _with_instances(document, nodes)
     parent_of = _parents(nodes)
     tops = [index for index in range(len(nodes)) if index not in parent_of]
     shown = set(tops)
@@ -56,7 +61,27 @@ def read_hierarchy(root: schema.Root) -> Hierarchy:
             placed[node] = matrix  # It may shear, which its parts cannot.
         if parent != NO_PARENT:
             placed[node] = compose(placed[parent], placed[node])
+    if not np.isfinite(placed).all():
+        raise Error("its nodes' transforms are too large")
     return Hierarchy(ordered, in_scene, numbers, skeleton, placed)
+
+
+def _with_instances(document: Document, nodes: tuple[schema.Node, ...]) -> tuple[schema.Node, ...]:
+    """Give a node that draws its mesh many times a child for each."""
+    expanded = list(nodes)
+    for index, node in enumerate(nodes):
+        listed = node.extensions.instancing.attributes if node.extensions.instancing else {}
+        if names := [name for name in _INSTANCE_WIDTHS if name in listed]:
+            first, count = len(expanded), document.count(listed[names[0]])
+            check_limit(first + count, MAX_PARTS, "nodes")
+            rows = np.arange(count)
+            tables = {n: document.floats(listed[n], _INSTANCE_WIDTHS[n], rows=rows) for n in names}
+            for row in rows:
+                parts = {name.lower(): tuple(table[row]) for name, table in tables.items()}
+                expanded.append(replace(schema.Node(mesh=node.mesh), **parts))
+            children = *node.children, *range(first, first + count)
+            expanded[index] = replace(node, mesh=None, children=children)
+    return tuple(expanded)
 
 
 def _parents(nodes: tuple[schema.Node, ...]) -> dict[int, int]:

@@ -113,7 +113,9 @@ class Surfaces:
         image = pick(document.root.images, index, "image")
         name = image.name or f"image {index}"
         if image.buffer_view is not None:
-            return document.files.texture(bytes(document.view(image.buffer_view)), name)
+            data = document.view(image.buffer_view)
+            document.spend(len(data) // 4)
+            return document.files.texture(bytes(data), name)
         if image.uri and not image.uri.startswith("data:"):
             name = unquote(image.uri)
         return document.files.texture(document.locate(image.uri) if image.uri else None, name)

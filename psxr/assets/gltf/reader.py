@@ -38,7 +38,7 @@ from psxr.errors import Error
 def read_gltf(data: bytes, files: Files) -> Model:
     """Read a .gltf or .glb file, with the buffers and images that it uses."""
     document = Document(data, files)
-    hierarchy = read_hierarchy(document.root)
+    hierarchy = read_hierarchy(document)
     nodes = _list_nodes(document, hierarchy)
     parts, meshes = [], []
     for node, shape in _instances(document, hierarchy):

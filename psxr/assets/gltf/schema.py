@@ -6,8 +6,9 @@ import msgspec
 from msgspec import field
 
 Natural = Annotated[int, msgspec.Meta(ge=0, lt=2**40)]
-Triple = tuple[float, float, float]
-Quadruple = tuple[float, float, float, float]
+Real = Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
+Triple = tuple[Real, Real, Real]
+Quadruple = tuple[Real, Real, Real, Real]
 
 POINTS, LINES, LINE_LOOP, LINE_STRIP, TRIANGLES, TRIANGLE_STRIP, TRIANGLE_FAN = range(7)
 
@@ -102,8 +103,8 @@ class Diffuse(Record, frozen=True):
 
 
 class Effect(Record, frozen=True):
-    emissive_strength: float = 1
-    transmission_factor: float = 0
+    emissive_strength: Real = 1
+    transmission_factor: Real = 0
 
 
 class MaterialExtensions(Record, frozen=True):
@@ -119,7 +120,7 @@ class Material(Record, frozen=True):
     emissive_factor: Triple = (0, 0, 0)
     emissive_texture: TextureUse | None = None
     alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
-    alpha_cutoff: float = 0.5
+    alpha_cutoff: Real = 0.5
     double_sided: bool = False
     extensions: MaterialExtensions = MaterialExtensions()
 
@@ -144,8 +145,8 @@ class Skin(Record, frozen=True):
 
 
 class Lens(Record, frozen=True):
-    yfov: float = 0
-    ymag: float = 0
+    yfov: Real = 0
+    ymag: Real = 0
 
 
 class Camera(Record, frozen=True):
@@ -158,8 +159,8 @@ class Light(Record, frozen=True):
     type: str
     name: str | None = None
     color: Triple = (1, 1, 1)
-    intensity: float = 1
-    range: float | None = None
+    intensity: Real = 1
+    range: Real | None = None
 
 
 class Lighting(Record, frozen=True):
@@ -169,7 +170,12 @@ class Lighting(Record, frozen=True):
     light: Natural | None = None
 
 
+class Instancing(Record, frozen=True):
+    attributes: dict[str, Natural]
+
+
 class Extensions(Record, frozen=True):
+    instancing: Instancing | None = field(name="EXT_mesh_gpu_instancing", default=None)
     lighting: Lighting = field(name="KHR_lights_punctual", default=Lighting())
 
 

@@ -16,7 +16,7 @@ from psxr.assets.opacity import choose_alpha
 from psxr.assets.texture import Texture, Wrap
 from psxr.errors import Error
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
 _MAP_OPTION = re.compile(
     rf"-(o|s|t|mm)((?:\s+{_NUMBER}(?=\s)){{1,3}})\s+"
     r"|-(blendu|blendv|bm|boost|cc|clamp|colorspace|imfchan|texres|type)\s+(\S+)\s+",
@@ -92,11 +92,17 @@ def read_surfaces(libraries: list[str], names: list[str], files: Files) -> list[
         files.warnings.append(f"{some_of(lost, 3)} was not found, so its materials are white")
     if names == [""] and len(entries) == 1:
         names = [*entries]  # Scanners often leave out `usemtl` when there is no choice.
-    entries = {name.casefold(): entry for name, entry in entries.items()} | entries
+    folded = {name.casefold(): entry for name, entry in entries.items()}
+    if (
+        libraries
+        and not lost
+        and (unknown := [name for name in names if name and name.casefold() not in folded])
+    ):
+        files.warnings.append(f"no MTL file defines {some_of(unknown, 3)}, so white stands in")
     masked: dict[tuple[Texture | None, Texture], Texture] = {}
     return [
         _surface(name, entry, files, masked)
-        if (entry := entries.get(name) or entries.get(name.casefold()))
+        if (entry := entries.get(name) or folded.get(name.casefold()))
         else Surface(Material(name))
         for name in names
     ]
@@ -113,11 +119,11 @@ def _find_libraries(value: str, files: Files) -> list[Path]:
 
 def _parse(text: str, path: Path) -> dict[str, _Entry]:
     entries: dict[str, _Entry] = {}
-    linear = "# Blender" in text[:200]
+    linear = re.search(r"#\s*Blender", text[:200]) is not None
     entry = _Entry(path, linear)
     continued = ""
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if line.rstrip().endswith("\\") and not line.lstrip().startswith("#"):
+        if line.rstrip().endswith("\\") and "#" not in line:
             continued += line.rstrip()[:-1] + " "
             continue
         keyword, value = split_statement(continued + line)

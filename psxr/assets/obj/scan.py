@@ -50,7 +50,7 @@ def scan(source: str) -> Lines:
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\\" in data:
-        data = re.sub(rb"\\[ \t]*\n", b"\r", data) + b"\n"
+        data = re.sub(rb"\\[ \t]*\n", _continue_line, data) + b"\n"
     text = np.frombuffer(data, np.uint8)
     count, gaps = data.count(b"\n"), np.count_nonzero(text <= _SPACE)
     lines = Lines(
@@ -65,6 +65,12 @@ def scan(source: str) -> Lines:
     return lines._replace(numbers=lines.numbers[:numbers], corners=lines.corners[:corners])
 
 
+def _continue_line(ending: re.Match[bytes]) -> bytes:
+    """A backslash joins two lines, except at the end of a comment, where it is part of a path."""
+    start = ending.string.rfind(b"\n", 0, ending.start()) + 1
+    return ending[0] if b"#" in ending.string[start : ending.start()] else b"\r"
+
+
 @kernel
 def _scan(lines: Lines) -> tuple[int, int]:
     """Fill `lines`. Every loop stops at a line feed, and the text ends with one."""
@@ -72,12 +78,9 @@ def _scan(lines: Lines) -> tuple[int, int]:
     at = numbers = corners = 0
     for line in range(len(lines.kinds)):
         kind, size = BLANK, 0
-        while text[at] != _END and kind != OTHER:
+        while text[at] != _END and text[at] != _HASH and kind != OTHER:
             if text[at] <= _SPACE:
                 at += 1
-            elif text[at] == _HASH:
-                while text[at] != _END and text[at] != _CONTINUED:
-                    at += 1
             else:
                 end = at
                 while text[end] > _SPACE and text[end] != _HASH:

@@ -22,8 +22,11 @@ from psxr.errors import Error
 
 Element = dict[str, Any]
 
+_CUT_SHORT = "is cut short: its header counts more than it holds"
+_HEADER_LINE = re.compile(r"format\s.*|element\s+\w+\s+\d+|property(\s+list\s+\w+)?\s+\w+\s+[!-~]+")
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
 _COLOR_NAMES = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+_REMARKS = ("comment", "obj_info", "Created by")  # Early Blender left out the keyword.
 _TYPES = "char uchar short ushort int uint float double"
 _SIZED_TYPES = "int8 uint8 int16 uint16 int32 uint32 float32 float64"
 _STRUCT_CODES = dict(zip(f"{_TYPES} {_SIZED_TYPES}".split(), 2 * "bBhHiIfd", strict=True))
@@ -75,9 +78,12 @@ def _read_elements(data: bytes) -> dict[str, Element]:
 
     binary = re.match(rb"(?s)(ply\s+format binary.*?end_header)\r?\n", data)
     lines = [line.strip() for line in decode_text(binary[1] if binary else data).splitlines()]
-    lines = [line for line in lines if line and not line.startswith(("comment", "obj_info"))]
+    lines = [line for line in lines if line and not line.startswith(_REMARKS)]
     if lines[:1] != ["ply"] or "end_header" not in lines:
         raise Error("has no whole PLY header, from 'ply' to 'end_header'")
+    for line in lines[1 : lines.index("end_header")]:
+        if not _HEADER_LINE.fullmatch(line):
+            raise Error(f"this line does not belong in a PLY header: {line[:80]!r}")
     if not binary:
         return load(lines)
     try:
@@ -93,7 +99,7 @@ def _rows_as_text(header: list[str], body: bytes) -> list[str]:
     def take(kind: str, count: int) -> tuple[Any, ...]:
         layout = f"{order}{count}{_STRUCT_CODES[kind]}"
         if stream.tell() + struct.calcsize(layout) > len(body):
-            raise Error("is cut short: its header counts more than it holds")
+            raise Error(_CUT_SHORT)
         return struct.unpack(layout, stream.read(struct.calcsize(layout)))
 
     rows = []
@@ -115,9 +121,10 @@ def _read_corners(elements: dict[str, Element]) -> _Corners:
     check_limit(face["length"], MAX_TRIANGLES, "faces")
     listed = "vertex_indices" if "vertex_indices" in face["properties"] else "vertex_index"
     indices, sizes = _lists(face, listed)
-    points = _columns(vertex, ("x", "y", "z"))
-    if points is None or len(sizes) != face["length"]:
-        raise Error("is cut short, or its vertices lack x, y and z")
+    if len(sizes) != face["length"] or sizes[-1] < 3:
+        raise Error(_CUT_SHORT)
+    if (points := _columns(vertex, ("x", "y", "z"))) is None:
+        raise Error("its vertices lack x, y and z")
     check_positions(points)
     if len(wrong := indices[(indices < 0) | (indices >= len(points))]):
         raise Error(f"there is no vertex {wrong[0]} among {len(points)}")

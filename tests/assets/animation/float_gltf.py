@@ -64,11 +64,12 @@ class FloatGltf:
             joints = np.array([world(joint) for joint in skin["joints"]]) @ unbind
             weights = self.read(attributes["WEIGHTS_0"])
             weights /= weights.sum(axis=1, keepdims=True)
-            matrices = np.einsum("vj,vjab->vab", weights, joints[self.read(attributes["JOINTS_0"])])
-            for_normals = matrices[:, :3, :3]
+            joints = joints[self.read(attributes["JOINTS_0"])]
         else:
-            matrices = world(index)[None]
-            for_normals = np.linalg.inv(matrices[:, :3, :3]).transpose(0, 2, 1)
+            weights, joints = np.ones((1, 1)), world(index)[None, None]
+        weights = weights[..., None, None]
+        matrices = (weights * joints).sum(axis=1)
+        for_normals = (weights * np.linalg.inv(joints[..., :3, :3]).swapaxes(2, 3)).sum(axis=1)
         positions = (matrices[:, :3, :3] @ positions[..., None])[..., 0] + matrices[:, :3, 3]
         normals = (for_normals @ normals[..., None])[..., 0]
         return positions, normals / np.linalg.norm(normals, axis=1, keepdims=True)
