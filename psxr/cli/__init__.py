@@ -3,12 +3,14 @@
 Commands import the library inside their functions, so that `--help` never waits for numba.
 """
 
+import importlib
 import os
+import pkgutil
 import sys
 
 import click
 
-from psxr.cli.render import render
+from psxr.cli import commands
 from psxr.errors import Error
 
 COULD_NOT_RUN = 2
@@ -21,7 +23,9 @@ def psxr() -> None:
     """Render scenes and models as a PlayStation would draw them."""
 
 
-psxr.add_command(render)
+for _module in pkgutil.iter_modules(commands.__path__):
+    _commands = importlib.import_module(f"{commands.__name__}.{_module.name}")
+    psxr.add_command(getattr(_commands, _module.name))
 
 
 def main() -> None:

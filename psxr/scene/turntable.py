@@ -17,10 +17,9 @@ def turntable_table(path: Path) -> dict[str, Any]:
     """The scene as if it had been read from a file, so that any key can be overridden."""
     return {
         "look": {"depth": "buffer"},
-        "background": "#30343c",
-        "ambient": {"color": "#909090"},
+        "ambient": {"color": "#808080"},
         "light": [
-            {"direction": [0.5, -0.6, -0.62], "intensity": 0.6, "with_camera": True},
+            {"direction": [0.5, -0.6, -0.62], "intensity": 0.55, "with_camera": True},
             {"direction": [-0.85, 0.1, -0.3], "intensity": 0.15, "with_camera": True},
         ],
         "object": [{"model": path.name, "fit": _LONGEST_SIDE, "in_place": True}],
