@@ -10,7 +10,17 @@ from numpy.typing import NDArray
 from psxr import fixed
 from psxr.camera import motion
 from psxr.camera.state import STATE
-from psxr.camera.units import ANGLE, COORDINATE, DISTANCE, FOV, MAX_ANGLE, Unit, angle_step, check
+from psxr.camera.units import (
+    ANGLE,
+    COORDINATE,
+    DISTANCE,
+    FOV,
+    MAX_ANGLE,
+    ORTHO_HEIGHT,
+    Unit,
+    angle_step,
+    check,
+)
 from psxr.camera.view import View, axes_q30, view_fields
 
 _MAX_HEIGHT_PX = 1024  # All of VRAM. At the narrowest lens, h still fits the GTE's 16 bits.
@@ -177,6 +187,16 @@ class Camera:
     @fov.setter
     def fov(self, fov: float) -> None:
         self._state["fov"] = FOV.one("fov", fov)
+
+    @property
+    def ortho_height(self) -> float | None:
+        """The metres that an orthographic picture's height shows, or None for perspective."""
+        return ORTHO_HEIGHT.to_float(int(self._state["ortho_height"])) or None
+
+    @ortho_height.setter
+    def ortho_height(self, height: float | None) -> None:
+        shown = 0 if height is None else ORTHO_HEIGHT.one("ortho_height", height)
+        self._state["ortho_height"] = shown
 
     def turn_by(
         self, pitch: float = 0, yaw: float = 0, roll: float = 0, *, dt: float | None = None

@@ -12,6 +12,7 @@ STATE = np.dtype(
         ("angles", "i8", 3),  # Pitch, yaw and roll: about X, Y and Z, like an object's rotation.
         ("max_angles", "i8", 3),
         ("fov", "i8"),
+        ("ortho_height", "i8"),  # 0 for perspective.
         ("target", "i8", 3),  # Where the target was when it was last read.
         ("distance", "i8"),
         ("offset", "i8", 2),

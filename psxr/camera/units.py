@@ -11,12 +11,13 @@ from psxr.errors import Error
 
 MAX_METRES = 1_000_000  # Keeps the distance between any two points within the kernels' 64 bits.
 MIN_FOV, MAX_FOV = 1, 179
+MIN_ORTHO_HEIGHT = 0.01
 _MAX_DEGREES = 1_000_000_000
 _MAX_SECONDS = 1_000_000
 _NUMBER = (float, int, Fraction, np.floating, np.integer)
 
 
-def check(name: str, value: object, low: int, high: int, label: str) -> float:
+def check(name: str, value: object, low: float, high: float, label: str) -> float:
     """Return a number from `low` to `high` as a float. Anything else, NaN too, is an `Error`."""
     if isinstance(value, _NUMBER) and low <= value <= high:
         return float(value)
@@ -27,7 +28,7 @@ class Unit(NamedTuple):
     """A range of values that the user may give, and how they are stored."""
 
     label: str
-    low: int
+    low: float
     high: int
     to_fixed: Callable[[float], int]
     to_float: Callable[[int], float]
@@ -47,7 +48,7 @@ class Unit(NamedTuple):
         return tuple([self.one(name, value) for value in values])
 
 
-def _metres(low: int) -> Unit:
+def _metres(low: float) -> Unit:
     return Unit("metres", low, MAX_METRES, fixed.from_float, fixed.to_float)
 
 
@@ -62,6 +63,7 @@ def _degrees(low: int, high: int) -> Unit:
 
 COORDINATE = _metres(-MAX_METRES)
 DISTANCE = _metres(0)
+ORTHO_HEIGHT = _metres(MIN_ORTHO_HEIGHT)
 ANGLE = _degrees(-_MAX_DEGREES, _MAX_DEGREES)
 MAX_ANGLE = _degrees(0, 180)
 FOV = _degrees(MIN_FOV, MAX_FOV)

@@ -16,6 +16,7 @@ class View(NamedTuple):
     rotation: Matrix  # view_from_world, in 4.12
     position: Vector  # in the world, in 20.12
     h: int  # from the eye to the screen, in pixels
+    ortho_scale_q16: int  # pixels a metre, or 0 for perspective
 
 
 @kernel
@@ -26,10 +27,12 @@ def axes_q30(state: np.void) -> Matrix:
 
 
 @kernel
-def view_fields(state: np.void, height_px: int) -> tuple[Matrix, Vector, int]:
+def view_fields(state: np.void, height_px: int) -> tuple[Matrix, Vector, int, int]:
     """Return the fields of a `View`. This is the one place where Y up becomes Y down."""
     right, up, back = axes_q30(state)
     rotation = (fixed.scale(right, 1, 18), fixed.scale(up, -1, 18), fixed.scale(back, -1, 18))
     half_fov: int = state["fov"] >> 1
     twice_h = height_px * fixed.cos_q30(half_fov) // fixed.sin_q30(half_fov)
-    return rotation, load(state["position"]), max((twice_h + 1) >> 1, 1)
+    shown_q12: int = state["ortho_height"]
+    scale_q16 = max((height_px << 28) // shown_q12, 1) if shown_q12 else 0
+    return rotation, load(state["position"]), max((twice_h + 1) >> 1, 1), scale_q16

@@ -71,6 +71,9 @@ def camera_at(stage: Stage, described: SceneCamera, time: Fraction) -> Camera:
             )
         camera.orbit = orbit[0], (orbit[1] + (described.orbit_speed or 0) * float(time)) % 360
         camera.follow(target, max(distance, 0), value_at(described, "offset", time) or (0, 0))
+    if described.projection == "orthographic":
+        height = value_at(described, "height", time) or _station(stage, described).height
+        camera.ortho_height = max(height, 0.01)
     if described.mode == "free_look":
         camera.free_look()
     elif not described.follows:

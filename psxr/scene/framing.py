@@ -21,6 +21,7 @@ class Lens(NamedTuple):
 class Station(NamedTuple):
     target: Triple
     distance: float
+    height: float  # What an orthographic picture must show.
 
 
 def solve_station(
@@ -43,7 +44,11 @@ def solve_station(
         lift = imbalance * tangent / (2 * cos_pitch)
         centre[1], up, towards = centre[1] + lift, up - lift * cos_pitch, towards - lift * sin_pitch
     room = np.maximum(np.maximum(abs(up), abs(right) / lens.aspect) / tangent, _CLOSEST)
-    return Station(as_vector(centre), float((towards + room).max()))
+    return Station(
+        as_vector(centre),
+        float((towards + room).max()),
+        float(2 * room.max() * sin_half / cos_half),
+    )
 
 
 def _centre(points: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -19,6 +19,7 @@ from psxr.scene.schema.values import (
 )
 
 Fov = Annotated[float, between(MIN_FOV, MAX_FOV)]
+Height = Annotated[float, between(0.01, MAX_METRES)]
 Reach = Annotated[float, between(0, MAX_METRES)]
 Pixel = Annotated[int, Meta(ge=0, le=1024)]
 Viewport = Annotated[
@@ -39,16 +40,19 @@ class CameraKey(Key):
     offset: Offset | None = None
     orbit: Pair | None = None
     fov: Fov | None = None
+    height: Height | None = None
 
 
 class SceneCamera(Keyed):
     """Where a view is taken from. What is left unsaid is chosen so as to frame the scene."""
 
-    LIVE: ClassVar = frozenset({"fov", *_FOLLOW_KEYS, *_PLACED_KEYS})
+    LIVE: ClassVar = frozenset({"fov", "height", *_FOLLOW_KEYS, *_PLACED_KEYS})
 
     name: str | None = None
     mode: Literal["fixed", "follow", "free_look"] | None = None
     fov: Fov = 60
+    projection: Literal["perspective", "orthographic"] = "perspective"
+    height: Height | None = None
     viewport: Viewport | None = None
     position: Point | None = None
     look_at: Target | None = None
@@ -69,6 +73,8 @@ class SceneCamera(Keyed):
 
     def check(self) -> None:
         super().check()
+        if self.uses("height") and self.projection != "orthographic":
+            raise BadValue("height", 'is only for projection = "orthographic"')
         for name in filter(self.uses, _PLACED_KEYS if self.follows else _FOLLOW_KEYS):
             modes = '"fixed" or "free_look"' if self.follows else '"follow"'
             raise BadValue(name, f"is only for mode = {modes}")
