@@ -200,7 +200,7 @@ def test_a_copy_can_be_retargeted_without_moving_the_original(duplicate):
 
 def test_the_view_has_y_down_and_z_into_the_screen():
     rotation = ((4096, 0, 0), (0, -4096, 0), (0, 0, -4096))
-    assert Camera((1, 2, -0.5), fov=90).view(240) == (rotation, (4096, 8192, -2048), 120)
+    assert Camera((1, 2, -0.5), fov=90).view(240) == (rotation, (4096, 8192, -2048), 120, 0)
 
 
 @pytest.mark.parametrize("fov", [1, 33.3, 60, 179])
@@ -212,7 +212,7 @@ def test_h_spans_the_field_of_view(fov, height):
 
 def test_what_is_up_and_right_of_the_camera_is_drawn_up_and_right():
     camera = Camera(FAR, (25, -130, 70), fov=90)
-    rotation, _, h = camera.view(240)
+    rotation, _, h, _ = camera.view(240)
     ray = np.array([2, 1, 4]) @ [camera.right, camera.up, camera.forward]
     lens = {"h": h, "ofx": 160 << 16, "ofy": 120 << 16, "dqa": 0, "dqb": 0}
     sx, sy, _, _ = gte.project([np.rint(ray * 256).astype(int)], rotation, (0, 0, 0), **lens)
