@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from psxr.assets.animation.binding import gather_pulls
 from psxr.assets.animation.channels import TICKS_A_SECOND, Channels, to_ticks
 from psxr.assets.animation.playback import Cue, Playback, Schedule
-from psxr.assets.animation.sampling import SHARE_BITS, WHOLE, Reading, blend, sample
+from psxr.assets.animation.sampling import BITS, SHARE_BITS, WHOLE, Reading, blend, sample
 from psxr.assets.animation.skinning import PLACE, Binding, Posed, place_nodes, skin
 from psxr.assets.lattice import Lattice
 from psxr.assets.model import Model
@@ -17,7 +17,7 @@ from psxr.errors import Error
 from psxr.fixed import Vector, add, scale, subtract
 
 _WORKING_BITS = 30  # The working unit is the finest at which every length fits in these.
-_FARTHEST_STEPS = 2.0**60
+_FARTHEST_STEPS = 2.0 ** (_WORKING_BITS + BITS)
 
 
 class Animator:
@@ -46,7 +46,7 @@ class Animator:
             bits = math.frexp(reach)[1] - _WORKING_BITS
             working_unit = math.ldexp(lattice.step, bits)
             self._rest, self._keys = channels.quantise(working_unit)
-            self._binding = Binding(*pulls.quantise(working_unit), max(bits, 0), max(-bits, 0))
+            self._binding = Binding(*pulls.quantise(working_unit), BITS - bits)
         self._origin = int(x), int(y), int(z)
         self._velocities = {
             name: self._ground_velocity(name, length)

@@ -31,9 +31,7 @@ class Binding(NamedTuple):
 
     influences: NDArray[np.void]  # of INFLUENCE, by vertex
     morphs: NDArray[np.void]  # of MORPH, by influence
-    # From the working unit to lattice steps: shift left, then right.
-    left_bits: int
-    right_bits: int
+    shift: int  # Rightwards, from working units with BITS fraction bits to lattice steps.
 
 
 class Posed(NamedTuple):
@@ -66,7 +64,7 @@ def skin(binding: Binding, reading: Reading, places: NDArray[np.void], out: Pose
     """Sum each vertex's influences."""
     influences, morphs = binding.influences, binding.morphs
     next_morph = 0
-    position = normal = (0, 0, 0)
+    position_q28 = normal_q28 = (0, 0, 0)
     for index in range(len(influences)):
         influence = influences[index]
         point, direction = _vector(influence["position"]), _vector(influence["normal"])
@@ -76,24 +74,36 @@ def skin(binding: Binding, reading: Reading, places: NDArray[np.void], out: Pose
             point = add(point, _weighted(morph["position"], weight))
             direction = add(direction, _weighted(morph["normal"], weight))
             next_morph += 1
-        place = places[influence["node"]]
-        position = add(position, _weighted(place["origin"], influence["weight"]))
-        position = add(position, _apply(place["linear"], _vector(point)))
-        normal = add(normal, _apply(place["for_normals"], _vector(direction)))
+        place, share = places[influence["node"]], influence["weight"]
+        x, y, z = _vector(place["origin"])
+        position_q28 = add(position_q28, (x * share, y * share, z * share))
+        position_q28 = add(position_q28, _product(place["linear"], _vector(point)))
+        normal_q28 = add(normal_q28, _product(place["for_normals"], _vector(direction)))
 
         vertex = influence["vertex"]
         if index + 1 == len(influences) or influences[index + 1]["vertex"] != vertex:
-            if normal == (0, 0, 0):
-                normal = (0, 1, 0)
-            # Two correctly rounded operations: the same everywhere, and quicker than integers.
-            inverse_q32 = int((ONE << 32) / math.sqrt(dot(_vector(normal), _vector(normal))))
-            for axis in range(3):
-                steps = position[axis] << binding.left_bits >> binding.right_bits
-                out.positions[vertex, axis] = clamp(
-                    steps - out.origin[axis], -_INT32_MAX, _INT32_MAX
-                )
-                out.normals[vertex, axis] = (normal[axis] * inverse_q32 + (1 << 31)) >> 32
-            position = normal = (0, 0, 0)
+            position, normal = out.positions[vertex], out.normals[vertex]
+            position[0] = _to_lattice(position_q28[0], out.origin[0], binding.shift)
+            position[1] = _to_lattice(position_q28[1], out.origin[1], binding.shift)
+            position[2] = _to_lattice(position_q28[2], out.origin[2], binding.shift)
+            normal[0], normal[1], normal[2] = _unit_q12(normal_q28)
+            position_q28 = normal_q28 = (0, 0, 0)
+
+
+@inline
+def _to_lattice(value_q28: int, origin: int, shift: int) -> int:
+    return clamp((value_q28 >> shift) - origin, -_INT32_MAX, _INT32_MAX)
+
+
+@inline
+def _unit_q12(vector: Vector) -> Vector:
+    """Each float operation here is correctly rounded, so is the same on every machine."""
+    x, y, z = float(vector[0]), float(vector[1]), float(vector[2])
+    squared = x * x + y * y + z * z
+    if squared == 0:
+        return 0, ONE, 0
+    factor = ONE / math.sqrt(squared)
+    return int(x * factor), int(y * factor), int(z * factor)
 
 
 @inline
@@ -109,9 +119,8 @@ def _weighted(row: NDArray[np.int32], weight: int) -> Vector:
 
 
 @inline
-def _apply(matrix: NDArray[np.int32], v: Vector) -> Vector:
-    x, y, z = _vector(matrix[0]), _vector(matrix[1]), _vector(matrix[2])
-    return dot(x, v) >> BITS, dot(y, v) >> BITS, dot(z, v) >> BITS
+def _product(matrix: NDArray[np.int32], v: Vector) -> Vector:
+    return dot(_vector(matrix[0]), v), dot(_vector(matrix[1]), v), dot(_vector(matrix[2]), v)
 
 
 @inline
