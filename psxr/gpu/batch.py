@@ -1,6 +1,7 @@
 """Draw the queued primitives: find what is visible, then shade only that."""
 
 from psxr.gpu import depth, spans, state
+from psxr.gpu.packets import MAX_NEARNESS
 from psxr.gpu.shading import shade
 from psxr.gpu.state import ROW_SHIFT, Chip
 from psxr.gpu.textures import drawing_area
@@ -24,14 +25,14 @@ def _find_uncovered(chip: Chip, first: int, stop: int) -> int:
     Return the first entry, or _NONE if there are too many spans.
     """
     area = drawing_area(chip)
-    for i in range(area.y << ROW_SHIFT - 3, area.y + area.height << ROW_SHIFT - 3):
-        pointer(chip.covered)[i] = 0
+    spans.uncover(chip, area)
     entry, end = 3 * stop, int64(0)
     for index in range(stop - 1, first - 1, -1):
         if end > spans.LAST_START:
             return _NONE
         start = end
-        end = spans.append_spans(chip, pointer(chip.primitives)[index], area, end, boolean(True))
+        primitive = pointer(chip.primitives)[index]
+        end = spans.append_spans(chip, primitive, area, end, int64(spans.SKIP_AND_COVER))
         _list_visible(chip, entry - 3, index, start, end)
         entry -= 3 * (end > start)
     return entry
@@ -68,11 +69,38 @@ def _opaque_pass(chip: Chip, index: int) -> int:
 
 
 @inline
+def _cover_nearer(chip: Chip, entry: int, last: int, horizon: int) -> tuple[int, int]:
+    """Mark listed faces as covered while they are wholly nearer than `horizon`.
+
+    Return the next entry, and the least nearness that was marked.
+    """
+    visible, floor = pointer(chip.visible), int64(MAX_NEARNESS)
+    while entry < last:
+        face = pointer(chip.primitives)[visible[entry]]
+        least, greatest = depth.bounds(face)
+        if (
+            not face.style & state.LATER_PASS and 2 * least > greatest
+        ):  # Or it would hold up the rest.
+            if least <= horizon:
+                break
+            spans.cover(chip, visible[entry + 1], visible[entry + 2])
+            floor = min(floor, least)
+        entry += 3
+    return entry, floor
+
+
+@inline
 def _draw_by_depth(chip: Chip) -> None:
-    """Draw the solid faces from near to far, or else the others in their own order."""
+    """Draw the solid faces from near to far, or else the others in their own order.
+
+    A face behind all that is marked as covered skips those pixels untested. Marking lags behind
+    `horizon`, a guess at how near the faces to come may be, on which only the speed depends.
+    """
     primitives, area = pointer(chip.primitives), drawing_area(chip)
     solids = chip.visibility == state.SOLID_BY_DEPTH
-    entry = end = int64(0)
+    spans.uncover(chip, area)
+    entry = end = marked = horizon = int64(0)
+    floor = int64(MAX_NEARNESS)
     for turn in range(chip.queued):
         index = chip.queued - 1 - turn if solids else turn
         face = primitives[index]
@@ -84,11 +112,18 @@ def _draw_by_depth(chip: Chip) -> None:
             continue
         if end > spans.LAST_START:
             shade(chip, int64(0), entry)
-            entry = end = int64(0)
-        start, end = end, spans.append_spans(chip, face, area, end, boolean(False))
+            entry = end = marked = int64(0)
+        culling = int64(spans.IGNORE_COVERED)
+        if solids:
+            _, greatest = depth.bounds(face)
+            horizon = max(greatest, horizon - (horizon - greatest >> 5))
+            marked, least = _cover_nearer(chip, marked, entry, horizon)
+            floor = min(floor, least)
+            culling = spans.SKIP_COVERED if greatest < floor else culling
+        start, end = end, spans.append_spans(chip, face, area, end, culling)
         if end > start and not face.style & state.UNTESTED:
             if solids and primitives[opaque].style & state.HAS_HOLES:
-                depth.remove_holes(chip, primitives[opaque], start, end)
+                end = depth.keep_opaque(chip, primitives[opaque], start, end)
             end = depth.keep_nearest(chip, face, start, end, solids)
         while True:
             _list_visible(chip, entry, index, start, end)

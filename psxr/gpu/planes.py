@@ -2,22 +2,24 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numba import int16
 
 from psxr.gpu import corners, packets, spans, state
-from psxr.gpu.state import LANES, Chip, Primitive
+from psxr.gpu.state import LANES, ROW_SHIFT, Chip, Primitive
 from psxr.jit.linked import inline
-from psxr.jit.pointers import Pointer, advance, load, pointer
+from psxr.jit.pointers import Pointer, advance, as_bytes, load, pointer
 from psxr.jit.scalars import int64
-from psxr.jit.simd import F64, I16, I32, U8, Vector, convert, lane, splat, where, with_lane
+from psxr.jit.simd import F64, I16, I32, U8, Vector, convert, lane, settled, splat, where, with_lane
 
 COLOR, U, V, FOG = 0, 3, 4, 5  # Lanes of the attributes.
 
 # The excess makes a product with the reciprocal truncate just as the integer quotient does.
 _ONE_Q12 = 4096 + 2.0**-28
 _HALF_Q12 = 2048
-_U_SHIFT = 44  # Puts u's whole part in the top byte of an int64.
+# In a sampler's integers u's whole part starts at bit 12. Adding them to themselves shifted up
+# puts it beside v's, where together they are a texel's index.
+_INDEX_SHIFT = 47
+_V_SHIFT = _INDEX_SHIFT - 12
 
 
 class Planes(NamedTuple):
@@ -33,7 +35,7 @@ class Planes(NamedTuple):
 class Sampler(NamedTuple):
     """u and v in one integer, v times the texture's width: at VRAM (0, 0), and its two steps."""
 
-    texels: Pointer
+    texel_bytes: Pointer
     mask: int
     origin: int
     across: int
@@ -96,9 +98,7 @@ def planes_of(primitive: Primitive) -> Planes:
 
 @inline
 def _joined_uv(attributes: Vector, width_log2: int) -> int:
-    return int(
-        (int64(lane(attributes, U)) << _U_SHIFT) + (int64(lane(attributes, V)) << width_log2)
-    )
+    return int64(lane(attributes, U)) + (int64(lane(attributes, V)) << _V_SHIFT + width_log2)
 
 
 @inline
@@ -107,18 +107,21 @@ def sampler_of(chip: Chip, primitive: Primitive, planes: Planes) -> Sampler:
     across = _joined_uv(planes.across_q12, width_log2)
     down = _joined_uv(planes.down_q12, width_log2)
     origin = _joined_uv(planes.start_q12, width_log2) - across * planes.x - down * planes.y
-    mask = (uv_mask & 255) << _U_SHIFT | uv_mask >> 8 << width_log2
-    return Sampler(advance(pointer(chip.texels), primitive.first_texel), mask, origin, across, down)
+    mask = (uv_mask & 255) << 12 | uv_mask >> 8 << _INDEX_SHIFT + width_log2
+    texel_bytes = as_bytes(advance(pointer(chip.texels), primitive.first_texel))
+    return Sampler(
+        texel_bytes, mask, settled(origin), across, settled(down - (across << ROW_SHIFT))
+    )
 
 
 @inline
-def sample(sampler: Sampler, x: int, y: int) -> Vector:
-    """The texels of the block at (x, y). Scalar registers find them sooner than vectors do."""
-    uv = sampler.origin + sampler.across * x + sampler.down * y
+def sample(sampler: Sampler, address: int) -> Vector:
+    """The texels of a block. Scalar registers find them sooner than vectors do."""
+    uv = sampler.origin + sampler.across * address + sampler.down * (address >> ROW_SHIFT)
     texels = splat(I16, 0)
     for i in range(LANES):
-        whole = uv >> 12 & sampler.mask
-        index = np.uint32(whole + (whole >> _U_SHIFT))
-        texels = with_lane(texels, i, load(int16, sampler.texels, index))
+        whole = uv & sampler.mask
+        offset = (whole | whole << _V_SHIFT) >> _INDEX_SHIFT - 1
+        texels = with_lane(texels, i, load(int16, sampler.texel_bytes, offset))
         uv += sampler.across
     return texels

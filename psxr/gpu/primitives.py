@@ -153,11 +153,36 @@ def _record_depth(chip: Chip, opcode: int, nearness: Pointer, follows: bool) -> 
 
 
 @inline
+def _is_box(chip: Chip, polygon: _Polygon, nearness: Pointer) -> bool:
+    """Whether a flat quad, such as a particle, can be drawn sooner as one rectangle."""
+    a, b, c, d = polygon.corners
+    (x0, y0), (x1, y1), (x2, y2) = corners.unpack(a), corners.unpack(b), corners.unpack(c)
+    upright = (y0 == y1) & (x0 == x2) | (x0 == x1) & (y0 == y2)
+    fits = (abs(x2 - x1) <= packets.MAX_EXTENT_X) & (abs(y2 - y1) <= packets.MAX_EXTENT_Y)
+    if not (upright & fits & (a + d == b + c) & (polygon.triangles == 2)):
+        return False
+    by_order = chip.visibility == state.BY_ORDER
+    return bool(by_order or nearness[1] == nearness[2] == nearness[3] == nearness[4])
+
+
+@inline
+def _split_box(chip: Chip) -> None:
+    """If the last quad became a rectangle, restore its triangles for another pass to share."""
+    last = pointer(chip.primitives)[chip.last_pass]
+    if last.style & state.RECTANGLE:
+        last.style &= ~state.RECTANGLE
+        chip.queued += 1
+
+
+@inline
 def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
     registers, opcode = chip.registers, words[0] >> 24
     polygon = _read_polygon(words, registers.offset)
+    follows = _role(chip, nearness) == packets.NEXT_PASS and chip.passes_left > 0
+    if follows:
+        _split_box(chip)
     alike = chip.queued - chip.last_pass == polygon.triangles
-    follows = _role(chip, nearness) == packets.NEXT_PASS and alike and chip.passes_left > 0
+    follows &= alike
     if not (registers.accepting or follows):
         return False
 
@@ -187,7 +212,11 @@ def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
     _share_texture(out[1], out[0])
     if chip.visibility != state.BY_ORDER:
         _record_depth(chip, opcode, nearness, follows)
-    _commit(chip, polygon.triangles)
+    if not shaded and not follows and _is_box(chip, polygon, nearness):
+        out[0].style |= state.RECTANGLE
+        _commit(chip, int64(1))
+    else:
+        _commit(chip, polygon.triangles)
     return True
 
 
@@ -224,9 +253,11 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
             return False
         style |= _apply_texture(chip, out, slot, region) | mode & state.FLIPS
     if chip.visibility != state.BY_ORDER:
-        pointer(out.nearness)[0] = nearness[1]
+        for i in range(3):
+            pointer(out.nearness)[i] = nearness[1]
         style |= state.UNTESTED if nearness[0] == packets.UNTESTED else 0
-    pointer(out.corners)[0], pointer(out.corners)[1] = corner, corner + corners.pack(width, height)
+    points = pointer(out.corners)
+    points[0], points[1], points[2] = corner, corner, corner + corners.pack(width, height)
     pointer(out.attributes)[0] = attributes
     out.style, out.next_pass, chip.passes_left = style, 0, 0
     _commit(chip, int64(1))

@@ -6,31 +6,32 @@ import numpy as np
 
 from psxr.gpu import planes, state
 from psxr.gpu.packets import VRAM_WIDTH, Blend
-from psxr.gpu.state import FOGGED, LANES, MIXES, ROW_SHIFT, TEXTURED, Chip
+from psxr.gpu.spans import lane_mask, lane_numbers, next_block
+from psxr.gpu.state import FOGGED, MIXES, ROW_SHIFT, TEXTURED, Chip
 from psxr.jit.linked import inline, subroutine
-from psxr.jit.pointers import load, pointer, store
+from psxr.jit.pointers import advance, load, pointer, store
 from psxr.jit.scalars import int64
 from psxr.jit.simd import (
     I16,
-    I32,
     U8,
     Vector,
     convert,
     lane,
-    lowest_bit,
     maximum,
     minimum,
+    settled,
     splat,
     where,
 )
 
-LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
-_LANE_MASKS = -(np.arange(256)[:, None] >> LANE_NUMBERS & 1).astype(np.int16)
-
 _DITHER = np.array([[-4, 0, -3, 1], [2, -2, 3, -1], [-3, 1, -4, 0], [3, -1, 2, -2]])
-# Off and on, by row, each row long enough for a block to start at any of its first four entries.
-_DITHER_Q4 = np.multiply.outer([0, 16], np.tile(_DITHER, 4)).astype(np.int16)
+# Indexed by the low two bits of a block's x and y as they lie in its address. Zeros come first.
+_DITHER_PHASE = 3 << ROW_SHIFT | 3
+_DITHER_Q4 = np.zeros((4, VRAM_WIDTH), np.int16)
+_DITHER_Q4[:, 2 * state.DITHERED :][:, :12] = 16 * np.tile(_DITHER, 3)
 
+_COVERS = state.SHADING + 1  # In a style: also update the coverage plane.
+_AVERAGES_TEXTURE = TEXTURED | MIXES | state.BLENDED
 _MASK_BIT = -0x8000
 _AVERAGE, _SUBTRACT = Blend.AVERAGE.value, Blend.SUBTRACT.value
 _ADD_QUARTER = Blend.ADD_QUARTER.value
@@ -48,7 +49,7 @@ class _Block(NamedTuple):
 
 @inline
 def _ramp(start_q16: Vector, across_q16: Vector, attribute: int) -> Vector:
-    steps = load(I32, pointer(LANE_NUMBERS), 0) * lane(across_q16, attribute)
+    steps = lane_numbers() * lane(across_q16, attribute)
     return convert(I16, steps + lane(start_q16, attribute) >> 16)
 
 
@@ -63,11 +64,11 @@ def _ramps(start_q16: Vector, across_q16: Vector, first: int) -> Channels:
 
 
 @inline
-def _channel(loop: int, block: _Block, dither_q4: Vector, channel: int) -> Vector:
+def _channel(style: int, block: _Block, dither_q4: Vector, channel: int) -> Vector:
     """One 5-bit channel of the primitive's own colour, in its place in a pixel."""
-    texel = block.texels >> 5 * channel & 31 if loop & TEXTURED else splat(I16, 16)
+    texel = block.texels >> 5 * channel & 31 if style & TEXTURED else splat(I16, 16)
     level = maximum(block.color[channel] * texel + dither_q4, 0) >> 7
-    if loop & FOGGED:
+    if style & FOGGED:
         fog = maximum((block.fog[channel] << 4) + dither_q4, 0) >> 7
         level = level + where(block.texels > 0, splat(I16, 0), fog)  # Such texels do not blend.
     return minimum(level, 31) << 5 * channel
@@ -88,7 +89,7 @@ def _blend(mode: int, back: Vector, front: Vector) -> Vector:
     return (red | green | blue) ^ (0x7FFF if mode == _SUBTRACT else 0)
 
 
-@subroutine
+@inline
 def _cover(chip: Chip, style: int, address: int, front: Vector, live: Vector) -> None:
     """Update the coverage plane. Bit 15 of `front` tells which pixels blend."""
     old = convert(I16, load(U8, pointer(chip.coverage), address))
@@ -106,34 +107,36 @@ def _cover(chip: Chip, style: int, address: int, front: Vector, live: Vector) ->
 
 
 @inline
-def _paint(loop: int, chip: Chip, style: int, block: _Block) -> None:
-    row = 8 * (style & state.DITHERED) + (block.address >> ROW_SHIFT - 4 & 48)
-    dither_q4 = load(I16, pointer(_DITHER_Q4), row + (block.address & 3))
-    front = _channel(loop, block, dither_q4, int64(0)) | _channel(loop, block, dither_q4, int64(1))
-    front = front | _channel(loop, block, dither_q4, int64(2))
+def _paint(style: int, chip: Chip, block: _Block) -> None:
+    dither = advance(pointer(_DITHER_Q4), 2 * (style & state.DITHERED))
+    dither_q4 = load(I16, dither, block.address & _DITHER_PHASE)
+    front = _channel(style, block, dither_q4, int64(0)) | _channel(
+        style, block, dither_q4, int64(1)
+    )
+    front = front | _channel(style, block, dither_q4, int64(2))
     back = load(I16, pointer(chip.vram), block.address)
-    live = load(I16, pointer(_LANE_MASKS), LANES * block.mask)
-    if loop & (TEXTURED | FOGGED) == TEXTURED:
+    live = lane_mask(block.mask)
+    if style & (TEXTURED | FOGGED) == TEXTURED:
         live = where(block.texels == 0, splat(I16, 0), live)
 
     pixels, blends = front, splat(I16, 0)
-    if loop & MIXES:
+    if style & MIXES:
         if style & state.BLENDED:
-            blends = block.texels if loop & TEXTURED else splat(I16, _MASK_BIT)
+            blends = block.texels if style & TEXTURED else splat(I16, _MASK_BIT)
             pixels = where(blends < 0, _blend(style >> state.BLEND_SHIFT & 3, back, front), front)
         if style & (state.SETS_MASK | state.TESTS_MASK):
             pixels = pixels | (_MASK_BIT if style & state.SETS_MASK else 0)
             protected = back & (_MASK_BIT if style & state.TESTS_MASK else 0)
             live = where(protected < 0, splat(I16, 0), live)
-    if loop & TEXTURED:
+    if style & TEXTURED:
         pixels = pixels | block.texels & _MASK_BIT
     store(pointer(chip.vram), block.address, back ^ (back ^ pixels) & live)
-    if style < 0:
+    if style & _COVERS:
         _cover(chip, style, block.address, front | blends & _MASK_BIT, live)
 
 
 @inline
-def _shade_run(loop: int, chip: Chip, entry: int, last: int) -> int:
+def _shade_run(style: int, chip: Chip, entry: int, last: int) -> int:
     """Shade entries of `chip.visible` while their style stays the same. Return the next one.
 
     Each block is painted one turn after its texels are asked for, which hides the wait for them.
@@ -143,7 +146,6 @@ def _shade_run(loop: int, chip: Chip, entry: int, last: int) -> int:
         pointer(chip.spans),
         pointer(chip.primitives),
     )
-    style = primitives[visible[entry]].style & state.SHADING | -chip.tracks_coverage << 32
     zero = splat(I16, 0)
     block = _Block(int64(0), int64(0), zero, (zero, zero, zero), (zero, zero, zero))
     while entry < last:
@@ -153,25 +155,22 @@ def _shade_run(loop: int, chip: Chip, entry: int, last: int) -> int:
         plane = planes.planes_of(primitive)
         sampler = planes.sampler_of(chip, primitive, plane)
         across_q16, down_q16 = plane.across_q12 << 4, plane.down_q12 << 4
-        origin_q16 = (plane.start_q12 << 4) - across_q16 * plane.x - down_q16 * plane.y
+        origin_q16 = settled((plane.start_q12 << 4) - across_q16 * plane.x - down_q16 * plane.y)
+        down_q16 = settled(down_q16 - (across_q16 << ROW_SHIFT))
         span, end = visible[entry + 1], visible[entry + 2]
         remaining = spans[span]
         while span < end:
-            skip = lowest_bit(remaining)
-            address, mask = spans[span + 1] + skip, remaining >> skip & 255
-            remaining &= -256 << skip
-            span += 2 * (remaining == 0)
-            remaining = where(remaining == 0, spans[span], remaining)
-
-            x, y = address & VRAM_WIDTH - 1, address >> ROW_SHIFT
-            texels = planes.sample(sampler, x, y) if loop & TEXTURED else zero
-            _paint(loop, chip, style, block)
-            start_q16 = origin_q16 + across_q16 * x + down_q16 * y
+            first, mask = spans[span + 1], remaining
+            skip, span, remaining = next_block(spans, span, remaining)
+            address, mask = first + skip, mask >> skip
+            texels = planes.sample(sampler, address) if style & TEXTURED else zero
+            _paint(style, chip, block)
+            start_q16 = origin_q16 + across_q16 * address + down_q16 * (address >> ROW_SHIFT)
             color = _ramps(start_q16, across_q16, int64(planes.COLOR))
             fog = _ramps(start_q16, across_q16, int64(planes.FOG))
             block = _Block(address, mask, texels, color, fog)
         entry += 3
-    _paint(loop, chip, style, block)
+    _paint(style, chip, block)
     return entry
 
 
@@ -179,15 +178,20 @@ def _shade_run(loop: int, chip: Chip, entry: int, last: int) -> int:
 def shade(chip: Chip, entry: int, last: int) -> None:
     """Draw `chip.visible[entry:last]` in order."""
     while entry < last:
-        # int64() keeps numba to one copy of the loop, which LLVM specialises for each call.
-        loop = pointer(chip.primitives)[pointer(chip.visible)[entry]].style & state.LOOP
-        if loop == TEXTURED:
-            entry = _shade_run(int64(TEXTURED), chip, entry, last)
-        elif loop == TEXTURED | FOGGED:
-            entry = _shade_run(int64(TEXTURED | FOGGED), chip, entry, last)
-        elif loop == TEXTURED | MIXES:
-            entry = _shade_run(int64(TEXTURED | MIXES), chip, entry, last)
-        elif loop == MIXES:
-            entry = _shade_run(int64(MIXES), chip, entry, last)
+        style = pointer(chip.primitives)[pointer(chip.visible)[entry]].style & state.SHADING
+        dithered, kind = style & state.DITHERED, style & ~state.DITHERED
+        # LLVM makes a loop for each call, leaving out what the known bits of its style rule out.
+        if chip.tracks_coverage:
+            entry = _shade_run(style | _COVERS, chip, entry, last)
+        elif kind == 0:
+            entry = _shade_run(dithered, chip, entry, last)
+        elif kind == TEXTURED:
+            entry = _shade_run(dithered | TEXTURED, chip, entry, last)
+        elif kind == TEXTURED | FOGGED:
+            entry = _shade_run(dithered | TEXTURED | FOGGED, chip, entry, last)
+        elif kind == _AVERAGES_TEXTURE:
+            entry = _shade_run(dithered | _AVERAGES_TEXTURE, chip, entry, last)
+        elif style & TEXTURED:
+            entry = _shade_run(style & ~FOGGED | TEXTURED | MIXES, chip, entry, last)
         else:
-            entry = _shade_run(int64(0), chip, entry, last)
+            entry = _shade_run(style & ~(FOGGED | TEXTURED) | MIXES, chip, entry, last)

@@ -1,7 +1,7 @@
 """The pixels that a primitive covers inside the drawing area.
 
 They are listed as spans: a mask of up to 56 pixels of one row, then the address of its bit 0.
-With `culling`, a span leaves out what `chip.covered` hides, and an opaque one then adds to that.
+`chip.covered` marks pixels that are known to be hidden.
 """
 
 from typing import NamedTuple
@@ -10,12 +10,15 @@ import numpy as np
 
 from psxr.gpu import corners, state
 from psxr.gpu.packets import MAX_EXTENT_X, MAX_EXTENT_Y, VRAM_WIDTH
-from psxr.gpu.state import ROW_SHIFT, Chip, Primitive
+from psxr.gpu.state import LANES, ROW_SHIFT, Chip, Primitive
 from psxr.gpu.textures import Box
 from psxr.jit.linked import inline, subroutine
-from psxr.jit.pointers import advance, load, pointer, store
+from psxr.jit.pointers import Pointer, advance, load, pointer, store
 from psxr.jit.scalars import boolean, int64
-from psxr.jit.simd import where
+from psxr.jit.simd import I16, I32, Vector, lowest_bit, where
+
+# What a primitive's spans do with `chip.covered`. Only opaque ones add to it.
+IGNORE_COVERED, SKIP_COVERED, SKIP_AND_COVER = range(3)
 
 _SPAN_PIXELS = 56  # Whole bytes of `covered`, and clear of an int64's sign.
 _MOST_WORDS = 2 * (MAX_EXTENT_Y + 1) * (VRAM_WIDTH // _SPAN_PIXELS + 2)  # From one primitive.
@@ -27,6 +30,9 @@ _RECIPROCALS_Q40 = (1 << 40) // np.maximum(np.arange(MAX_EXTENT_Y + 1), 1)
 # An edge drifts by less than 2**20 from its true place, so adding this rounds it up exactly.
 _CEILING_Q40 = (1 << 40) - (1 << 28)
 _SEE_THROUGH = state.BLENDED | state.TESTS_MASK | state.HAS_HOLES
+
+_LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
+_LANE_MASKS = -(np.arange(256)[:, None] >> _LANE_NUMBERS & 1).astype(np.int16)
 
 
 class _Edges(NamedTuple):
@@ -53,11 +59,12 @@ def _between(a: int, b: int) -> int:
 
 
 @inline
-def _append(chip: Chip, span: tuple[int, int], hides: int, end: int, culling: bool) -> int:
+def _append(chip: Chip, span: tuple[int, int], hides: int, end: int, culling: int) -> int:
     mask, address = span
     if culling:
         covered = load(int64, pointer(chip.covered), address >> 3)
-        store(pointer(chip.covered), address >> 3, covered | mask & hides)
+        if culling == SKIP_AND_COVER:
+            store(pointer(chip.covered), address >> 3, covered | mask & hides)
         mask &= ~covered
     spans = pointer(chip.spans)
     spans[end], spans[end + 1] = mask, address
@@ -77,7 +84,7 @@ def _first_open_row(chip: Chip, box: _Edges) -> int:
 
 
 @inline
-def _triangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: bool) -> int:
+def _triangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: int) -> int:
     points = pointer(primitive.corners)
     a, b, c = points[0], points[1], points[2]
     highest, lowest = min(a, b, c), max(a, b, c)
@@ -115,10 +122,10 @@ def _triangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: bo
 
 
 @inline
-def _rectangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: bool) -> int:
-    x0, y0 = corners.unpack(pointer(primitive.corners)[0])
+def _rectangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: int) -> int:
     x1, y1 = corners.unpack(pointer(primitive.corners)[1])
-    box = _clip(area, _Edges(x0, y0, x1, y1))
+    x2, y2 = corners.unpack(pointer(primitive.corners)[2])
+    box = _clip(area, _Edges(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)))
     if box.left >= box.right:
         return end
     hides = where(primitive.style & _SEE_THROUGH == 0, -1, 0)
@@ -152,12 +159,52 @@ def _line(chip: Chip, primitive: Primitive, area: Box, end: int) -> int:
         x = x0 + (2 * i * (x1 - x0) + n - 1) // (2 * n)  # Halves go to the left,
         y = y0 + down * ((2 * i * abs(y1 - y0) + n) // (2 * n))  # and away from y0.
         if 0 <= x - area.x < area.width and 0 <= y - area.y < area.height:
-            end = _append(chip, (int64(1), y << ROW_SHIFT | x), int64(0), end, boolean(False))
+            end = _append(
+                chip, (int64(1), y << ROW_SHIFT | x), int64(0), end, int64(IGNORE_COVERED)
+            )
     return end
 
 
 @inline
-def append_spans(chip: Chip, primitive: Primitive, area: Box, end: int, culling: bool) -> int:
+def uncover(chip: Chip, area: Box) -> None:
+    for i in range(area.y << ROW_SHIFT - 3, area.y + area.height << ROW_SHIFT - 3):
+        pointer(chip.covered)[i] = 0
+
+
+@inline
+def cover(chip: Chip, start: int, end: int) -> None:
+    """Add the spans of a triangle or a rectangle to `chip.covered`."""
+    spans, covered = pointer(chip.spans), pointer(chip.covered)
+    for span in range(start, end, 2):
+        byte = spans[span + 1] >> 3
+        store(covered, byte, load(int64, covered, byte) | spans[span])
+
+
+@inline
+def next_block(spans: Pointer, span: int, remaining: int) -> tuple[int, int, int]:
+    """Step through spans a block at a time, with no branch to mispredict.
+
+    `remaining` is what is left of the mask at `span`. Return how far into that span the block
+    starts, and then `span` and `remaining` for the next block.
+    """
+    skip = lowest_bit(remaining)
+    remaining &= -1 << LANES << skip
+    return skip, span + 2 * (remaining == 0), where(remaining == 0, spans[span + 2], remaining)
+
+
+@inline
+def lane_numbers() -> Vector:
+    return load(I32, pointer(_LANE_NUMBERS), 0)
+
+
+@inline
+def lane_mask(mask: int) -> Vector:
+    """All ones in the lanes whose bits are set in the low byte."""
+    return load(I16, pointer(_LANE_MASKS), LANES * (mask & 255))
+
+
+@inline
+def append_spans(chip: Chip, primitive: Primitive, area: Box, end: int, culling: int) -> int:
     """List a primitive's spans from `chip.spans[end]`, and return the new end."""
     if not primitive.style & (state.RECTANGLE | state.LINE):
         return _triangle(chip, primitive, area, end, culling)

@@ -25,6 +25,7 @@ _PRIMITIVES = BATCH_PRIMITIVES + 2 * (MAX_PASSES + 1)
 _TEXELS = CACHED_TEXELS + (MAX_PASSES + 1) * 256 * 256
 
 TEXTURE_SLOTS = 2 * CACHED_TEXTURES
+DEPTH_PITCH = VRAM_WIDTH + 16  # Rows a power of two apart would fight over the CPU's cache.
 SPAN_WORDS = 1 << 20
 
 # A primitive's style. These bits choose a shading loop:
@@ -52,7 +53,7 @@ BY_ORDER, SOLID_BY_DEPTH, BLENDED_BY_DEPTH = range(3)
 
 PRIMITIVE = np.dtype(
     [
-        ("corners", "i4", 3),  # A line uses two, and so does a rectangle, excluding the second.
+        ("corners", "i4", 3),  # A line has two. A rectangle lies between the last two.
         ("style", "i4"),
         ("attributes", "i8", 3),  # For each corner the bytes r, g, b, u, v, fog r, fog g, fog b.
         ("first_texel", "i4"),  # Texel (u, v) is (u & u_mask) + (v & v_mask) * width after it.
@@ -123,7 +124,7 @@ CHIP = np.dtype(
         ("visible", "i4", 3 * _PRIMITIVES),  # A primitive, and the start and end of its spans.
         ("spans", "i8", SPAN_WORDS),  # A mask of pixels, and the address of its bit 0.
         ("texels", "i2", _TEXELS),
-        ("depth", "i4", _PIXELS),
+        ("depth", "i4", MAX_VRAM_HEIGHT * DEPTH_PITCH),
         ("coverage", "u1", _PIXELS),
     ],
     align=True,

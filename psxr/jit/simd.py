@@ -33,9 +33,8 @@ class _VectorModel(models.PrimitiveModel):
 
 extending.register_model(VectorType)(_VectorModel)
 
-U8, I16, I32, F32, F64 = (
-    VectorType(element, 8)
-    for element in (types.uint8, types.int16, types.int32, types.float32, types.float64)
+U8, I16, I32, F64 = (
+    VectorType(element, 8) for element in (types.uint8, types.int16, types.int32, types.float64)
 )
 
 
@@ -160,13 +159,16 @@ def convert(typing: Any, kind: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def reinterpret(typing: Any, kind: Any, value: Any) -> Any:
-    """The same bits as another type of that size. Eight booleans are a uint8, lane 0 lowest."""
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of a vector of integers, wrapped to its element type."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(args[1], context.get_value_type(kind.instance_type))
+        kind = args[0].type
+        name = f"llvm.vector.reduce.add.v{kind.count}{kind.element}"
+        add = builder.module.declare_intrinsic(name, (), ir.FunctionType(kind.element, [kind]))
+        return builder.call(add, args)
 
-    return kind.instance_type(kind, value), lower
+    return vector.element(vector), lower
 
 
 @intrinsic
@@ -175,6 +177,18 @@ def where(typing: Any, condition: Any, a: Any, b: Any) -> Any:
     if not isinstance(a, VectorType):
         a = b = typing.unify_types(*map(types.unliteral, (a, b)))
     return a(condition, a, b), lambda c, builder, s, args: builder.select(*args)
+
+
+@intrinsic
+def settled(typing: Any, value: Any) -> Any:
+    """The same value, with its origin hidden so that LLVM does not work it out again in a loop."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        frozen = ir.Instruction(builder.block, args[0].type, "freeze", args)
+        builder._insert(frozen)
+        return frozen
+
+    return value(value), lower
 
 
 @intrinsic

@@ -36,7 +36,7 @@ def draw(gpu, faces):
 
 
 def draw_plainly(twin, faces):
-    """Return where two faces are too close in depth for float32 to settle it."""
+    """Return where two faces are so close in depth that rounding decides."""
     depth, doubtful = np.zeros((SIZE, SIZE)), np.zeros((SIZE, SIZE), bool)
     waiting = []
 
@@ -47,7 +47,7 @@ def draw_plainly(twin, faces):
                 z = np.full(len(shape.x), float(nearness[0]))
                 if len(set(nearness)) > 1:
                     z = shape.weights @ nearness[half : half + 3]
-                    doubtful[shape.y, shape.x] |= np.isclose(z, depth[shape.y, shape.x], 1e-5)
+                    doubtful[shape.y, shape.x] |= abs(z - depth[shape.y, shape.x]) < 2
                 visible = z >= depth[shape.y, shape.x]
             if opaque:
                 texels = opaque[0][2][half][1]
@@ -87,18 +87,27 @@ def fog_with_holes(source):
     return [additive, masks[0], black, masks[1], textured, masks[2], haze, masks[3]]
 
 
+def box(source, passes):
+    (left, top), (right, bottom) = source.points(2)
+    points = [[left, top], [right, top], [left, bottom], [right, bottom]]
+    return [source.polygon(opcode, points, 1) for opcode in passes]
+
+
 def random_face(source):
-    kind = source.number(6)
+    kind = source.number(7)
     if kind < 2:
         passes = fog_with_holes(source) if kind else source.fog_pair()
+    elif kind == 3:
+        passes = box(source, source.pick([[0x28], [0x2A], [0x28, 0x3E], [0x2A, 0x3C]]))
     else:
         passes = [source.rectangle() if kind == 2 else source.polygon()]
     opcode = passes[0 if kind != 1 else 2][0] >> 24
     corners = 1 if kind == 2 else 4 if opcode & packets.QUAD else 3
     level = [(1 + source.number(3)) << 27] * corners  # These often tie.
     sloping = source.rng.integers(1 << 24, packets.MAX_NEARNESS, corners).tolist()
+    gentle = (source.rng.uniform(0.8, 1.2, corners) * level[0]).astype(int).tolist()
     role = UNTESTED if kind > 1 and source.number(20) == 0 else NEW_FACE
-    return passes, role, source.pick([level, sloping])
+    return passes, role, source.pick([level, gentle, sloping])
 
 
 @pytest.mark.parametrize("seed", range(16))
@@ -113,6 +122,8 @@ def test_random_faces_match_a_plain_depth_buffer(seed):
 
     for _ in range(2):  # The second table must start from a clear depth buffer.
         faces = [random_face(source) for _ in range(60)]
+        if seed % 2:  # As a real table has them, which lets hidden pixels go untested.
+            faces.sort(key=lambda face: np.mean(face[2]))
         start = [*AREA, command(packets.FILL, 0), 0, position(SIZE, SIZE), 0xE1000200, 0xE2000000]
         gpu.execute(start)
         twin.execute(start)

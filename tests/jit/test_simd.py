@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import numpy as np
-from numba import uint8
 
 from psxr.jit import kernel, simd
 from psxr.jit.linked import inline, subroutine
@@ -26,7 +25,7 @@ def mix(a, b):
 def mix_arrays(a, b, out):
     first, second = load(simd.I16, pointer(a), 1), load(simd.I16, advance(pointer(b), 3), -2)
     store(pointer(out), 0, simd.convert(simd.I32, mix(first, second)))
-    return simd.reinterpret(uint8, first > second)
+    return simd.total(simd.where(first > second, first, simd.splat(simd.I16, 1)))
 
 
 @kernel
@@ -43,12 +42,12 @@ def test_vectors_wrap_and_compare_like_numpy():
     a, b = np.random.default_rng(0).integers(-32768, 32768, (2, 9), np.int16)
     out = np.zeros(8, np.int32)
 
-    greater = mix_arrays(a, b, out)
+    total = mix_arrays(a, b, out)
 
     a, b = a[1:], b[1:]
     expected = np.where(a < b, a * b + 3 >> 2, np.clip(a - b, 5, 999)) ^ (a & 77 | b << 3)
     assert out.tolist() == expected.tolist()
-    assert greater == np.packbits(a > b, bitorder="little")[0]
+    assert total == np.where(a > b, a, 1).sum(dtype=np.int16)
 
 
 def test_pointers_read_unsigned_values_as_signed_integers():
