@@ -1,8 +1,8 @@
 """The drawing chip: GP0 commands in, pixels in VRAM out.
 
-`commands` decodes words, and `primitives` queues what they draw, with texels from `textures`.
-`batch` then draws the queue: `spans` and `depth` find the visible pixels, and `shading` colours
-them from the gradients in `planes`.
+`commands` decodes words from a stream or from `chains`, and `primitives` queues what they draw,
+with texels from `textures`. `batch` then draws the queue: `spans` and `depth` find the visible
+pixels, and `shading` colours them from the gradients in `planes`.
 """
 
 from psxr.gpu.device import Gpu, table_words

@@ -3,11 +3,11 @@
 from psxr.gpu import depth, spans, state
 from psxr.gpu.packets import MAX_NEARNESS
 from psxr.gpu.shading import shade
-from psxr.gpu.state import ROW_SHIFT, Chip
+from psxr.gpu.state import Chip
 from psxr.gpu.textures import drawing_area
 from psxr.jit.linked import inline, subroutine
 from psxr.jit.pointers import pointer
-from psxr.jit.scalars import boolean, int64
+from psxr.jit.scalars import int64
 
 _NONE = -1
 
@@ -78,9 +78,8 @@ def _cover_nearer(chip: Chip, entry: int, last: int, horizon: int) -> tuple[int,
     while entry < last:
         face = pointer(chip.primitives)[visible[entry]]
         least, greatest = depth.bounds(face)
-        if (
-            not face.style & state.LATER_PASS and 2 * least > greatest
-        ):  # Or it would hold up the rest.
+        shallow = 2 * least > greatest  # Waiting for a deep face would hold up all the rest.
+        if shallow and not face.style & state.LATER_PASS:
             if least <= horizon:
                 break
             spans.cover(chip, visible[entry + 1], visible[entry + 2])

@@ -1,20 +1,17 @@
 """Decode GP0 commands, from a flat stream or from the linked packets of an ordering table."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from psxr.gpu import corners, depth, packets, primitives, state, textures, transfers
 from psxr.gpu.batch import draw_batch
+from psxr.gpu.chains import WORTH_SCOUTING, Source, Words, next_packet, scout
 from psxr.gpu.packets import END, LINK_WORDS
 from psxr.gpu.state import Chip
 from psxr.jit import kernel
 from psxr.jit.linked import inline, subroutine
-from psxr.jit.pointers import Pointer, advance, copy_record, pointer, prefetch
+from psxr.jit.pointers import Pointer, advance, pointer, prefetch
 from psxr.jit.scalars import int64
-
-Words = NDArray[np.uint32]
 
 FINISHED = -1
 _FAMILY = 0xE0  # The bits of an opcode that are not options.
@@ -42,14 +39,6 @@ def _shortest_length(opcode: int) -> int:
 LENGTHS = np.array([_shortest_length(opcode) for opcode in range(256)], np.uint8)
 
 
-class Source(NamedTuple):
-    """The commands to run: a table's packets if it has buckets, or else all the words in turn."""
-
-    words: Words
-    heads: Words
-    nearness: NDArray[np.int32]  # Empty unless the depth buffer decides what is visible.
-
-
 @inline
 def _length(words: Pointer, available: int, y_mask: int) -> int:
     """A command's length in words, or 0 if it is unknown or cut short."""
@@ -65,15 +54,6 @@ def _length(words: Pointer, available: int, y_mask: int) -> int:
         width, height = transfers.transfer_size(words[2], y_mask)
         length += width * height + 1 >> 1
     return length if length <= available else 0
-
-
-@inline
-def _next_packet(heads: Pointer, bucket: int, link: int) -> tuple[int, int]:
-    """Follow a link, or at the end of a chain go down to the next bucket that has one."""
-    while link == END and bucket > 0:
-        bucket -= 1
-        link = heads[bucket]
-    return bucket, link
 
 
 @subroutine
@@ -138,12 +118,14 @@ def _run_command(chip: Chip, words: Pointer, nearness: Pointer, length: int) -> 
 def _run_commands(chip: Chip, source: Source) -> int:
     words, nearness, size = pointer(source.words), pointer(source.nearness), len(source.words)
     bucket, link, linked = len(source.heads), int64(END), len(source.heads) > 0
-    at = int64(0)
+    at, scouted = int64(0), bucket if size >= WORTH_SCOUTING else 0
     for _ in range(size + 1):  # Only a chain that loops has more commands than words.
         if linked:
-            bucket, link = _next_packet(pointer(source.heads), bucket, link)
+            bucket, link = next_packet(pointer(source.heads), bucket, link)
             if link == END:
                 return FINISHED
+            if bucket < scouted:
+                scouted = scout(chip, source, bucket)
             at = link + LINK_WORDS
         elif at == size:
             return FINISHED
@@ -167,16 +149,23 @@ def run(chips: NDArray[np.void], words: Words, heads: Words, nearness: NDArray[n
     if len(nearness):
         chip.visibility = state.SOLID_BY_DEPTH
         depth.clear(chip)
-        copy_record(chip.saved_registers, chip.registers)
+        chip.saved_registers = chip.registers
     while True:
         stop = _run_commands(chip, Source(words, heads, nearness))
+        last_batch, some_are_gone = chip.queued, chip.blended_waiting
         draw_batch(chip)
         if chip.visibility != state.SOLID_BY_DEPTH or not chip.blended_waiting:
             return stop
-        # Blended faces need the depth of every solid one, so they get a walk of their own.
+        # Blended faces need the depth of every solid one. If they have left the queue by then,
+        # the table is walked again.
         depth.end_batch(chip)
-        copy_record(chip.registers, chip.saved_registers)
-        chip.visibility, chip.registers.accepting = state.BLENDED_BY_DEPTH, False
+        chip.visibility = state.BLENDED_BY_DEPTH
+        if not some_are_gone:
+            chip.queued = last_batch
+            draw_batch(chip)
+            return stop
+        chip.registers = chip.saved_registers
+        chip.registers.accepting = False
 
 
 @kernel
@@ -184,7 +173,7 @@ def flatten(heads: Words, arena: Words, out: Words) -> tuple[int, int]:
     """Copy a table's commands to `out` in drawing order. Return a status and their size."""
     words, bucket, link, size = pointer(arena), len(heads), int64(END), int64(0)
     while True:
-        bucket, link = _next_packet(pointer(heads), bucket, link)
+        bucket, link = next_packet(pointer(heads), bucket, link)
         if link == END:
             return FINISHED, size
         at = link + LINK_WORDS

@@ -44,11 +44,8 @@ def end_batch(chip: Chip) -> None:
 @inline
 def bounds(primitive: Primitive) -> tuple[int, int]:
     """Limits on a primitive's nearness, with room for the rounding of its plane."""
-    a, b, c = (
-        pointer(primitive.nearness)[0],
-        pointer(primitive.nearness)[1],
-        pointer(primitive.nearness)[2],
-    )
+    nearness = pointer(primitive.nearness)
+    a, b, c = nearness[0], nearness[1], nearness[2]
     return min(a, b, c) - 2, max(a, b, c) + 2
 
 

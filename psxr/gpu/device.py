@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from psxr.errors import Error
 from psxr.gpu import commands, state
-from psxr.gpu.commands import Words
+from psxr.gpu.chains import Words
 from psxr.gpu.packets import VRAM_WIDTH
 
 _NO_HEADS = np.zeros(0, np.uint32)
@@ -77,8 +77,9 @@ class Gpu:
 
         With `nearness`, a depth buffer, cleared for this call, decides what is visible. Solid faces
         are drawn first, and on a tie the later in the table wins. The other faces follow in table
-        order, wherever no solid one is nearer. Such a table must not hold transfers, change the
-        drawing area or take textures from inside it, and a face has at most eight passes.
+        order, wherever no solid one is nearer. Nearness is compared in whole units, so scale it to
+        use its range. Such a table must not hold transfers, change the drawing area or take
+        textures from inside it, and a face has at most eight passes.
         """
         heads, arena = _table(heads, arena)
         beside = _NO_NEARNESS

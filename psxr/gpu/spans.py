@@ -14,7 +14,7 @@ from psxr.gpu.state import LANES, ROW_SHIFT, Chip, Primitive
 from psxr.gpu.textures import Box
 from psxr.jit.linked import inline, subroutine
 from psxr.jit.pointers import Pointer, advance, load, pointer, store
-from psxr.jit.scalars import boolean, int64
+from psxr.jit.scalars import int64
 from psxr.jit.simd import I16, I32, Vector, lowest_bit, where
 
 # What a primitive's spans do with `chip.covered`. Only opaque ones add to it.
@@ -73,9 +73,9 @@ def _append(chip: Chip, span: tuple[int, int], hides: int, end: int, culling: in
 
 @inline
 def _first_open_row(chip: Chip, box: _Edges) -> int:
-    """Skip the hidden rows of a narrow box, which saves setting up the edges of many triangles."""
+    """Skip the hidden rows of a tall, narrow box, which often saves setting up a triangle."""
     top = box.top
-    if box.right - box.left <= _SPAN_PIXELS - 7:
+    if box.bottom - top > 3 and box.right - box.left <= _SPAN_PIXELS - 7:
         row = (1 << box.right - box.left) - 1 << (box.left & 7)
         covered = advance(pointer(chip.covered), box.left >> 3)
         while top < box.bottom and load(int64, covered, top << ROW_SHIFT - 3) & row == row:

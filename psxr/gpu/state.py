@@ -26,6 +26,7 @@ _TEXELS = CACHED_TEXELS + (MAX_PASSES + 1) * 256 * 256
 
 TEXTURE_SLOTS = 2 * CACHED_TEXTURES
 DEPTH_PITCH = VRAM_WIDTH + 16  # Rows a power of two apart would fight over the CPU's cache.
+SCOUTS = 16
 SPAN_WORDS = 1 << 20
 
 # A primitive's style. These bits choose a shading loop:
@@ -113,12 +114,12 @@ CHIP = np.dtype(
         ("blended_waiting", "i8"),  # Whether any face was left until the solid ones are drawn.
         ("texture_count", "i8"),
         ("texel_count", "i8"),
-        ("padding", "i8", 4),  # Starts the arrays at a multiple of 64 bytes.
+        ("scouts", "u4", SCOUTS),  # Links in the chains that are being read ahead.
         ("held_palette", "i2", 256),
         ("row", "i2", VRAM_WIDTH),  # Pixels on their way through a transfer.
         ("used_slots", "i2", TEXTURE_SLOTS),
         ("textures", TEXTURE, TEXTURE_SLOTS),
-        ("covered", "u1", _PIXELS // 8 + 63),  # One bit a pixel: something opaque is in front.
+        ("covered", "u1", _PIXELS // 8 + 8),  # One bit a pixel: something opaque is in front.
         ("primitives", PRIMITIVE, _PRIMITIVES),
         ("vram", "i2", _PIXELS),
         ("visible", "i4", 3 * _PRIMITIVES),  # A primitive, and the start and end of its spans.

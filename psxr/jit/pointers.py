@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import numba
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
 from numba.core.datamodel import models
 
 from psxr.jit.simd import intrinsic
@@ -125,16 +124,6 @@ def prefetch(typing: Any, base: Any, index: Any) -> Any:
         builder.call(function, [address, for_reading, keep_close, as_data])
 
     return types.void(base, types.int64), lower
-
-
-@intrinsic
-def copy_record(typing: Any, target: Any, source: Any) -> Any:
-    """Copy one record over another. Plain assignment takes seconds to compile, a byte at a time."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        cgutils.raw_memcpy(builder, args[0], args[1], _size(context, target), 1)
-
-    return types.void(target, target), lower
 
 
 def _type_of_item(base: Any, index: Any) -> Any:

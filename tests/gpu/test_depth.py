@@ -82,7 +82,7 @@ def fog_with_holes(source):
     black = source.polygon(0x22 | quad, points)
     black[0] &= 0xFF000000
     masks = [[command(packets.MASK_MODE, mode)] for mode in (1, 0, 2, 0)]
-    additive = [command(packets.DRAW_MODE, packets.blending(1) | packets.DITHER)]
+    additive = [command(packets.DRAW_MODE, source.pages[1] | packets.blending(1) | packets.DITHER)]
     textured, haze = (source.polygon(opcode | quad, points, 1) for opcode in (0x34, 0x32))
     return [additive, masks[0], black, masks[1], textured, masks[2], haze, masks[3]]
 
@@ -124,7 +124,7 @@ def test_random_faces_match_a_plain_depth_buffer(seed):
         faces = [random_face(source) for _ in range(60)]
         if seed % 2:  # As a real table has them, which lets hidden pixels go untested.
             faces.sort(key=lambda face: np.mean(face[2]))
-        start = [*AREA, command(packets.FILL, 0), 0, position(SIZE, SIZE), 0xE1000200, 0xE2000000]
+        start = [*AREA, command(packets.FILL, 0), 0, position(SIZE, SIZE), 0xE1000208, 0xE2000000]
         gpu.execute(start)
         twin.execute(start)
         draw(gpu, faces)
@@ -147,6 +147,19 @@ def test_depth_ties_and_blending_hold_across_batches():
     draw(gpu, early + filler + [dot(x, GREEN, 5) for x in range(4)])
 
     assert gpu.vram[0, :4].tolist() == [0x001F, 0x03E0, 0x7FE0, 0x03E0]
+
+
+def test_blended_faces_of_an_earlier_batch_keep_their_own_settings():
+    gpu = Gpu()
+    gpu.execute([*AREA, command(packets.DRAW_MODE, packets.blending(packets.Blend.ADD))])
+    change = [[command(packets.DRAW_MODE, packets.blending(packets.Blend.SUBTRACT))]], NEW_FACE, []
+    filler = [dot(9, RED, 1)] * 2 * state.BATCH_PRIMITIVES
+
+    draw(
+        gpu, [dot(0, BLUE, 9, 0x6A), change, *filler, dot(0, RED | GREEN, 5), dot(0, RED, 7, 0x6A)]
+    )
+
+    assert gpu.vram[0, 0] == 0x7FE0
 
 
 def test_a_face_stays_whole_at_the_end_of_a_batch():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import psxr
-from psxr.gpu import Gpu, packets, state, table_words
+from psxr.gpu import Gpu, chains, packets, state, table_words
 from psxr.gpu.packets import command, position
 from tests.gpu import streams
 from tests.gpu.twin import Twin
@@ -46,14 +46,15 @@ def test_random_commands_in_several_calls_match_the_twin(seed):
             twin.reset()
 
 
-@pytest.mark.parametrize("buckets", [1, 7, 1000])
-def test_a_table_draws_what_its_flat_stream_draws(buckets):
+@pytest.mark.parametrize("spare_words", [0, chains.WORTH_SCOUTING])
+@pytest.mark.parametrize("buckets", [1, 40, 1000])
+def test_a_table_draws_what_its_flat_stream_draws(buckets, spare_words):
     source = streams.anywhere(buckets, 512)
     commands = source.mixture(300)
     heads, arena = streams.table(commands, buckets)
     gpu, twin = pair(source.rng)
 
-    gpu.draw_table(heads, arena)
+    gpu.draw_table(heads, np.pad(arena, (0, spare_words)))
     twin.execute(flat(commands))
 
     assert table_words(heads, arena).tolist() == flat(commands)
