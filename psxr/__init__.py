@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from psxr.gpu import Gpu as Gpu
     from psxr.output import save as save
     from psxr.renderer import Frame as Frame
+    from psxr.renderer import FrameClock as FrameClock
     from psxr.renderer import Renderer as Renderer
     from psxr.scene.loader import load as load
     from psxr.scene.schema import *  # noqa: F403
@@ -30,9 +31,9 @@ _HOMES = {
     "scene.schema": [
         *("Ambient", "Billboard", "Emitter", "Flipbook", "Fog", "Light", "Look"),
         *("MaterialOverride", "Object", "Play", "Repeat", "Scene", "SceneCamera", "Sky"),
-        "TextureSettings",
+        *("Line", "Rectangle", "Sprite", "Text", "TextureSettings", "Upload"),
     ],
-    "renderer": ["Frame", "Renderer"],
+    "renderer": ["Frame", "FrameClock", "Renderer"],
     "output": ["save"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

@@ -75,7 +75,8 @@ def _cross(view: Record, out: Record, inner: Record, outer: Record, plane: int) 
         project(view, out, (x, y, widen(NEAR_Q12)))
     else:
         out.sx, out.sy = mix(inner.sx, outer.sx, share), mix(inner.sy, outer.sy, share)
-        share = share * inner.z / (share * inner.z + (1 - share) * outer.z)  # In space.
+        if not view.ortho_scale_q16:  # From a share on the screen to one in space.
+            share = share * inner.z / (share * inner.z + (1 - share) * outer.z)
         out.x, out.y, out.z = mix_position(inner, outer, share)
     mix_attributes(out, inner, outer, share)
 
@@ -116,7 +117,7 @@ def draw_piece(canvas: Canvas, surface: Record, corners: Corners, is_quad: bool)
     """Draw a shaded face or piece that may cross the near plane or the guard."""
     view, (a, b, c, d) = canvas.viewpoint, corners
     if any_outcode(corners) & NEEDS_CUT:
-        if view.cuts:
+        if view.cuts or view.ortho_scale_q16:
             canvas.out.tally.cut += 1
             _cut_triangle(canvas, surface, a, b, c)
             if is_quad:

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psxr import gte
-from psxr.fixed import Vector, subtract
+from psxr.fixed import Vector
 from psxr.jit import kernel
 from psxr.jit.linked import inline, subroutine
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.cull import faces_away, is_out_of_view, radius_q12
 from psxr.pipeline.cut import draw_visible_halves, facing
+from psxr.pipeline.depth import face_normal
 from psxr.pipeline.geometry import Clusters, Vertices
 from psxr.pipeline.instance import (
     EXTRA_BITS,
@@ -25,7 +26,6 @@ from psxr.pipeline.quick_fog import empty_haze_box, write_haze_box
 from psxr.pipeline.records import (
     Record,
     assign,
-    float_cross,
     float_dot,
     floats,
     unit_q12,
@@ -36,7 +36,7 @@ from psxr.pipeline.shading import shade
 from psxr.pipeline.sorting import choose_sorting
 from psxr.pipeline.subdivide import draw_large_face, is_too_large
 from psxr.pipeline.surface import Lighting
-from psxr.pipeline.vertex import NEEDS_CUT, Corners, any_outcode, is_rejected, position, project
+from psxr.pipeline.vertex import NEEDS_CUT, Corners, any_outcode, is_rejected, project
 
 FRONT, BACK, HIDDEN = 1, -1, 0
 
@@ -62,23 +62,13 @@ class _Batch(NamedTuple):
     vertices: Vertices
 
 
-@inline
-def _face_normal(corners: Corners) -> tuple[float, float, float]:
-    """Out of the front of an unmirrored face. Crossing the diagonals also suits a bent quad."""
-    a, b, c, d = corners
-    normal: tuple[float, float, float] = float_cross(
-        subtract(position(b), position(c)), subtract(position(d), position(a))
-    )
-    return normal
-
-
 @subroutine
-def _side_in_space(corners: Corners, handedness: int) -> int:
+def _side_in_space(view: Record, corners: Corners, handedness: int) -> int:
     """Which side of a face the camera is on. Snapping cannot upset it, nor corners behind."""
     a, b, c, d = corners
-    ahead = floats(position(b))
-    first = float_dot(float_cross(position(a), position(c)), ahead) * handedness
-    second = float_dot(float_cross(position(c), position(d)), ahead) * handedness
+    to_eye = (0.0, 0.0, -1.0) if view.ortho_scale_q16 else floats((-b.x, -b.y, -b.z))
+    first = float_dot(face_normal((a, b, c, c)), to_eye) * handedness
+    second = float_dot(face_normal((c, b, d, d)), to_eye) * handedness
     return FRONT if max(first, second) > 0 else BACK
 
 
@@ -115,7 +105,7 @@ def _shade_corners(
     """Shade only the vertices that a drawn face needs, and each of them once."""
     is_flat, flat_q12 = batch.surface.lighting == Lighting.FLAT, (widen(0), widen(0), widen(0))
     if is_flat:
-        (x, y, z), sign = _face_normal(corners), -canvas.scratch.front
+        (x, y, z), sign = face_normal(corners), -canvas.scratch.front
         flat_q12 = unit_q12((x * sign, y * sign, z * sign))
     for i in range(4):
         index = face.corners[i]
@@ -144,7 +134,7 @@ def _draw_face(canvas: Canvas, batch: _Batch, face: Record) -> None:
     is_large = any_outcode(corners) & NEEDS_CUT != 0 or is_too_large(canvas.viewpoint, corners)
     areas = facing(canvas, corners)
     if is_large:
-        side = _side_in_space(corners, handedness)
+        side = _side_in_space(canvas.viewpoint, corners, handedness)
     else:
         side = FRONT if max(areas) > 0 else BACK if min(areas) < 0 else HIDDEN
     if side == HIDDEN or (side == BACK and not surface.double_sided):
@@ -171,6 +161,7 @@ def _draw_cluster(canvas: Canvas, batch: _Batch) -> None:
 @inline
 def _draw_instance(canvas: Canvas, meshes: Meshes, instance: Record, transform: Transform) -> None:
     geometry, eye = meshes.geometry, eye_in_lattice(transform)
+    has_cones = not instance.posed and not canvas.viewpoint.ortho_scale_q16
     pool, first = meshes.posed if instance.posed else meshes.rigid, instance.first_vertex
     vertices = Vertices(pool.positions[first:], pool.normals_q12[first:])
     for cluster in geometry.clusters[instance.first_cluster :][: instance.cluster_count]:
@@ -181,7 +172,7 @@ def _draw_instance(canvas: Canvas, meshes: Meshes, instance: Record, transform: 
         )
         if not instance.posed and is_out_of_view(canvas.viewpoint, centre, radius):
             canvas.out.tally.culled += cluster.face_count
-        elif not instance.posed and not surface.double_sided and faces_away(cluster, eye):
+        elif has_cones and not surface.double_sided and faces_away(cluster, eye):
             canvas.out.tally.back_faces += cluster.face_count
         else:
             faces = geometry.faces[cluster.first_face :][: cluster.face_count]

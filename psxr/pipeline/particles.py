@@ -14,6 +14,7 @@ from psxr.jit.pointers import copy_record
 from psxr.jit.scalars import boolean
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.cut import draw_piece
+from psxr.pipeline.depth import nearness
 from psxr.pipeline.passes import write_face, write_plain
 from psxr.pipeline.records import (
     Floats,
@@ -33,7 +34,6 @@ from psxr.pipeline.vertex import (
     Corners,
     any_outcode,
     is_rejected,
-    nearness,
     project,
     screen_outcode,
 )
@@ -209,7 +209,7 @@ def _draw_particle(
         packets.position(first.sx, first.sy),
         packets.position(last.sx - first.sx, last.sy - first.sy),
     )
-    front = nearness(depth_q12) if len(canvas.out.nearness) else widen(0)
+    front = nearness(view, float(depth_q12)) if len(canvas.out.nearness) else widen(0)
     outline = Outline(
         bucket_of(depth_q12 >> view.depth_shift),
         widen(0),

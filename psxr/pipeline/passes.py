@@ -20,12 +20,13 @@ from psxr.gpu.packets import (
 )
 from psxr.jit.linked import inline, subroutine
 from psxr.pipeline.canvas import Canvas
+from psxr.pipeline.depth import BEHIND_EVERYTHING, corner_nearness
 from psxr.pipeline.records import Record, widen
 from psxr.pipeline.sorting import sort_depth_q12
 from psxr.pipeline.surface import OPAQUE, Fogging
 from psxr.pipeline.table import BACKDROP_BUCKET, DrawList, bucket_of
 from psxr.pipeline.texels import Four, face_texels
-from psxr.pipeline.vertex import Corners, depth_range, nearness, screen_box
+from psxr.pipeline.vertex import Corners, depth_range, screen_box
 from psxr.pipeline.writing import Outline, write_polygon, write_rectangle, write_state
 
 ADD = int(Blend.ADD)
@@ -140,16 +141,12 @@ def _outline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> O
     bucket = bucket_of(
         sort_depth_q12(canvas.scratch, corners, count) + bias >> canvas.viewpoint.depth_shift
     )
-    depths = widen(1), widen(1), widen(1), widen(1)
+    farthest = widen(BEHIND_EVERYTHING)
+    depths = farthest, farthest, farthest, farthest
     if surface.backdrop:
         bucket = BACKDROP_BUCKET
     elif len(canvas.out.nearness):
-        depths = (
-            nearness(a.z + bias),
-            nearness(b.z + bias),
-            nearness(c.z + bias),
-            nearness(d.z + bias),
-        )
+        depths = corner_nearness(canvas.viewpoint, corners, bias)
     one_color = (
         surface.flat_packets
         and a.color == b.color == c.color == d.color

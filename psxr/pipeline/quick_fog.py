@@ -8,10 +8,10 @@ from psxr.gpu import packets
 from psxr.gpu.packets import BLENDED, NEW_FACE, QUAD, SET_MASK, TEST_MASK
 from psxr.jit.linked import inline, subroutine
 from psxr.pipeline.canvas import Canvas
+from psxr.pipeline.depth import nearness
 from psxr.pipeline.passes import ADD, write_blend_mode, write_mask_mode, write_untextured
 from psxr.pipeline.records import Record, vector, widen
 from psxr.pipeline.table import bucket_of
-from psxr.pipeline.vertex import nearness
 from psxr.pipeline.view import UNLIMITED
 from psxr.pipeline.writing import Outline
 
@@ -38,7 +38,7 @@ def write_haze_box(canvas: Canvas, sort_bias_q12: int) -> None:
     )
     bucket, front = (
         max(bucket_of(depth_q12 >> view.depth_shift) - 1, 0),
-        nearness(depth_q12 * 63 >> 6),
+        nearness(view, depth_q12 * 0.96),
     )
     outline = Outline(bucket, widen(QUAD), corners, (front, front, front, front))
     write_mask_mode(canvas.out, bucket, widen(0))

@@ -76,6 +76,8 @@ def is_too_large(view: Record, corners: Corners) -> bool:
     depth, kinks = farthest - nearest, view.fog_kinks_q12
     # An affine texture puts its middle at the middle on the screen, this far from the true place.
     warps = length_px * depth << 7 > view.warp_q8 * (farthest + nearest)
+    if view.ortho_scale_q16:  # Textures are right there, and it is fog that is not linear.
+        warps = farthest > view.fog_near_q12 and nearest < view.fog_far_q12 and depth > nearest >> 2
     spans_fog_start = nearest < kinks[0, 0] and farthest > kinks[0, 1]
     spans_fog_end = nearest < kinks[1, 0] and farthest > kinks[1, 1]
     sorts_badly = view.split_deep_faces and depth > max(_SHALLOW_Q12, nearest >> 2)

@@ -2,7 +2,6 @@
 
 from psxr import gte
 from psxr.fixed import Vector
-from psxr.gpu.packets import MAX_NEARNESS
 from psxr.jit.linked import inline
 from psxr.pipeline.records import Record, record_type, widen
 from psxr.pipeline.view import NEAR_Q12
@@ -52,7 +51,8 @@ def side_outcode(view: Record, point: Vector, radius: int) -> int:
     """The side planes that a view-space sphere lies wholly beyond."""
     x, y, z = point
     across, down = view.side_planes_q12[0], view.side_planes_q12[1]
-    limit_x, limit_y = (radius << 12) - across[1] * z, (radius << 12) - down[1] * z
+    limit_x = (radius + across[2] << 12) - across[1] * z
+    limit_y = (radius + down[2] << 12) - down[1] * z
     outcode = LEFT * (-x * across[0] > limit_x) | RIGHT * (x * across[0] > limit_x)
     return int(outcode | ABOVE * (-y * down[0] > limit_y) | BELOW * (y * down[0] > limit_y))
 
@@ -63,7 +63,11 @@ def project(view: Record, vertex: Record, point: Vector) -> None:
     x, y, z = point
     if z >= NEAR_Q12:
         wide_x = x * view.widening_q12 >> 12
-        sx, sy = gte.perspective(wide_x, y, z, view.h, view.centre_x_q16, view.centre_y_q16)
+        if view.ortho_scale_q16:
+            sx = (wide_x * view.ortho_scale_q16 >> 12) + view.centre_x_q16 >> 16
+            sy = (y * view.ortho_scale_q16 >> 12) + view.centre_y_q16 >> 16
+        else:
+            sx, sy = gte.perspective(wide_x, y, z, view.h, view.centre_x_q16, view.centre_y_q16)
         if view.snap_px > 1:
             sx, sy = sx - sx % view.snap_px, sy - sy % view.snap_px
         outcode = screen_outcode(view, sx, sy) | TOO_FAR * (z >= view.draw_distance_q12)
@@ -104,12 +108,6 @@ def screen_box(corners: Corners) -> tuple[int, int, int, int]:
 def twice_area(a: Record, b: Record, c: Record) -> int:
     """Negative for a triangle seen from the front, since the screen's Y points down."""
     return gte.nclip(a.sx, a.sy, b.sx, b.sy, c.sx, c.sy)
-
-
-@inline
-def nearness(depth_q12: int) -> int:
-    """1/z for the depth buffer."""
-    return max(MAX_NEARNESS * NEAR_Q12 // max(depth_q12, NEAR_Q12), 2)  # The sky has 1.
 
 
 @inline

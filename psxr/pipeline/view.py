@@ -32,10 +32,15 @@ VIEW = record_type(
     widening_q12="i8",  # Of x, for pixels that are shown narrower than they are tall.
     centre_x_q16="i8",
     centre_y_q16="i8",
+    ortho_scale_q16="i8",  # Pixels a metre, or 0 for perspective.
+    axis_x="f8",  # The pixel whose centre the view's axis passes through.
+    axis_y="f8",
+    pixel_width="f8",  # In 20.12 units if orthographic, and otherwise as a share of the depth.
+    pixel_height="f8",
     snap_px="i8",
     screen=BOUNDS,  # Right and bottom are excluded.
     guard=BOUNDS,  # The most that the GPU can draw a face across.
-    side_planes_q12=("i8", (2, 2)),  # For x and y: the outward normal's sideways and z parts.
+    side_planes_q12=("i8", (2, 3)),  # For x and y: the outward normal's two parts, and an offset.
     draw_distance_q12="i8",
     depth_shift="i8",  # Brings a scene that is deeper than the table within it.
     draw_mode="i8",  # What DRAW_MODE holds beside the page and the blend.
@@ -77,18 +82,26 @@ class PointLight(NamedTuple):
     range: float
 
 
-def set_lens(view: Record, viewport: Rectangle, h: int, pixel_aspect: float) -> None:
+def set_lens(
+    view: Record, viewport: Rectangle, h: int, ortho_scale_q16: int, pixel_aspect: float
+) -> None:
     x, y, width, height = viewport
     view["h"], view["widening_q12"] = h, round(4096 / pixel_aspect)
     view["centre_x_q16"], view["centre_y_q16"] = 2 * x + width << 15, 2 * y + height << 15
+    pixel_height = (1 << 28) / ortho_scale_q16 if ortho_scale_q16 else 1 / h
+    view["ortho_scale_q16"] = ortho_scale_q16
+    view["axis_x"], view["axis_y"] = x + (width - 1) / 2, y + (height - 1) / 2
+    view["pixel_width"], view["pixel_height"] = pixel_height * pixel_aspect, pixel_height
     view["screen"] = x, y, x + width, y + height
     right = min(x + (width + MAX_EXTENT_X) // 2, MAX_EXTENT_X)
     top = y - (MAX_EXTENT_Y - height) // 2
     view["guard"] = right - MAX_EXTENT_X, top, right, top + MAX_EXTENT_Y
-    for axis, (side, focal) in enumerate([(width, h / pixel_aspect), (height, h)]):
+    for axis, (side, shape) in enumerate([(width, pixel_aspect), (height, 1)]):
         # Snapping can bring a vertex that is just outside onto the screen.
-        half = side / 2 + 2 + int(view["snap_px"])
-        view["side_planes_q12"][axis] = _unit_q12((focal, -half, 0))[:2]
+        half = (side / 2 + 2 + int(view["snap_px"])) * pixel_height * shape
+        view["side_planes_q12"][axis] = (
+            (4096, 0, math.ceil(half)) if ortho_scale_q16 else _unit_q12((1, -half, 0))
+        )
 
 
 def set_eye(view: Record, rotation_q12: Matrix, eye_q12: Vector, scene_reach: float) -> None:

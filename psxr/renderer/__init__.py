@@ -1,6 +1,7 @@
 """`Renderer` and `Frame`: own the buffers, and run the stages for each camera."""
 
+from psxr.renderer.clock import FrameClock
 from psxr.renderer.frame import Frame, Stats
-from psxr.renderer.renderer import Renderer
+from psxr.renderer.renderer import Demand, Renderer
 
-__all__ = ["Frame", "Renderer", "Stats"]
+__all__ = ["Demand", "Frame", "FrameClock", "Renderer", "Stats"]

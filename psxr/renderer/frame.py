@@ -1,5 +1,6 @@
 """One rendered picture, and what it took."""
 
+import io
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -44,6 +45,13 @@ class Frame:
 
     def __repr__(self) -> str:
         return f"<Frame {self.number}, {self.size[0]}x{self.size[1]}>"
+
+    def _repr_png_(self) -> bytes:
+        """Jupyter shows this, at twice the size."""
+        file, (width, height) = io.BytesIO(), self.size
+        shown = round(2 * width * self.pixel_aspect), 2 * height
+        self.image.resize(shown, Image.Resampling.NEAREST).save(file, "PNG")
+        return file.getvalue()
 
     @property
     def size(self) -> tuple[int, int]:

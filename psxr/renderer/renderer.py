@@ -1,25 +1,38 @@
 """Draw the frames of a scene."""
 
+import collections
 import operator
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psxr.assets.messages import blaming
 from psxr.camera import Camera
 from psxr.errors import Error
-from psxr.gpu import Gpu
-from psxr.renderer.commands import clear_frame, enter_viewport
-from psxr.renderer.frame import Frame
+from psxr.gpu import Gpu, table_words
+from psxr.pipeline.table import DrawList
+from psxr.pipeline.view import UNLIMITED
+from psxr.renderer.frame import Frame, Stats
+from psxr.renderer.steps import Step, frame_steps
 from psxr.renderer.tables import Tables
+from psxr.renderer.views import CONSOLE_SPLIT_DEPTH_Q12
 from psxr.scene.cameras import Shot, shots_at
-from psxr.scene.schema import Scene
-from psxr.scene.schema.values import rgb
+from psxr.scene.schema import Scene, Thing
 from psxr.scene.snapshot import Snapshot
 from psxr.scene.stage import Stage, stage_of
-from psxr.scene.timeline import color_at
 
 MAX_FRAME = 100_000_000
+CONSOLE_SPRITES = 40
+
+
+class Demand(NamedTuple):
+    """What a frame asks for under its scene's profile, before any fallback."""
+
+    stats: Stats
+    bytes_by_thing: collections.Counter[Thing]
+    sprites: int
 
 
 class Renderer:
@@ -36,52 +49,71 @@ class Renderer:
 
     def render(self, frame: int = 0, camera: Camera | None = None) -> Frame:
         """Draw the scene as it is at `frame / fps` seconds, by `camera` or else by its own."""
-        number = _frame_number(frame)
-        if camera is not None and not isinstance(camera, Camera):
-            raise Error(f"camera: expected a psxr.Camera, not {camera!r}")
-        stage, time = stage_of(self.scene), self.scene.time_of(number)
-        if stage is not self._snapshot.stage:
-            self._adopt(stage)
-        self._snapshot.seek(time)
-        shots = shots_at(stage, time, camera)
-        with stage.blaming(self.scene), blaming(f"frame {number}"):
-            self._tables.build(shots)
-        self._rasterise(shots, time)
-
-        width, height = self.scene.size
-        pixels = self._gpu.vram[:height, :width].copy()
-        coverage = self._gpu.coverage[:height, :width].copy() if self._is_transparent else None
-        return Frame(
-            number,
-            pixels,
-            coverage,
-            self.scene.pixel_aspect,
-            self._tables.stats,
-            stage.textures.vram,
+        steps, scene, gpu = self._steps(frame, camera), self.scene, self._gpu
+        gpu.reset()
+        for step in steps:
+            if isinstance(step, DrawList):
+                gpu.draw_table(
+                    step.heads, step.arena, step.nearness if len(step.nearness) else None
+                )
+            else:
+                gpu.execute(step)
+        stats, textures = self._tables.stats, self._snapshot.stage.textures.vram
+        if scene.look.debug == "vram":
+            return Frame(frame, gpu.vram.copy(), None, 1, stats, textures)
+        width, height = scene.size
+        coverage = (
+            gpu.coverage[:height, :width].copy() if scene.background == "transparent" else None
         )
+        return Frame(
+            frame, gpu.vram[:height, :width].copy(), coverage, scene.pixel_aspect, stats, textures
+        )
+
+    def commands(self, frame: int = 0, camera: Camera | None = None) -> NDArray[np.uint32]:
+        """The frame's GP0 words in order, for a reset GPU whose VRAM holds the scene's textures."""
+        return np.concatenate(
+            [
+                table_words(step.heads, step.arena) if isinstance(step, DrawList) else step
+                for step in self._steps(frame, camera)
+            ]
+        )
+
+    def demand(self, frame: int = 0) -> Demand:
+        """Measure a frame without drawing it. A full arena is no error here."""
+        time, shots = self._seek(frame, None)
+        depth_q12 = CONSOLE_SPLIT_DEPTH_Q12 if self.scene.profile == "console" else UNLIMITED
+        self._tables.attempt(shots, depth_q12)
+        stats = self._tables.stats
+        return Demand(stats, self._tables.bytes_by_thing(shots, depth_q12), self._sprites(time))
 
     def _adopt(self, stage: Stage) -> None:
         self._snapshot = Snapshot(stage)
         self._tables = Tables(self._snapshot)
-        self._is_transparent = self.scene.background == "transparent"
-        self._gpu = Gpu(vram_height=len(stage.textures.vram), coverage=self._is_transparent)
+        self._gpu = Gpu(len(stage.textures.vram), coverage=self.scene.background == "transparent")
         self._gpu.upload(0, 0, stage.textures.vram)
 
-    def _rasterise(self, shots: list[Shot], time: Fraction) -> None:
-        scene, gpu, marks = self.scene, self._gpu, self._tables.setup.marks_pixels
-        if self._is_transparent:
-            background = (0, 0, 0)
-        else:
-            background = rgb(scene.background) if scene.background else color_at(scene.fog, time)
-        gpu.reset()
-        words = clear_frame(scene.size, background, scene.look.dither)
-        for i, (shot, out) in enumerate(zip(shots, self._tables.lists, strict=True)):
-            # A fill cannot set the mask bit, nor clear a viewport that does not start on a 16.
-            repaints = (i > 0 or marks) and not self._is_transparent
-            words += enter_viewport(shot.viewport, background if repaints else None, marks)
-            gpu.execute(np.array(words, np.uint32))
-            gpu.draw_table(out.heads, out.arena, out.nearness if len(out.nearness) else None)
-            words = []
+    def _seek(self, frame: int, camera: Camera | None) -> tuple[Fraction, list[Shot]]:
+        if camera is not None and not isinstance(camera, Camera):
+            raise Error(f"camera: expected a psxr.Camera, not {camera!r}")
+        stage, time = stage_of(self.scene), self.scene.time_of(_frame_number(frame))
+        if stage is not self._snapshot.stage:
+            self._adopt(stage)
+        self._snapshot.seek(time)
+        return time, shots_at(stage, time, camera)
+
+    def _steps(self, frame: int, camera: Camera | None) -> list[Step]:
+        time, shots = self._seek(frame, camera)
+        stage = self._snapshot.stage
+        with stage.blaming(self.scene), blaming(f"frame {frame}"):
+            if self.scene.profile == "console" and self._sprites(time) > CONSOLE_SPRITES:
+                raise Error(
+                    f"shows {self._sprites(time)} sprites; the console takes {CONSOLE_SPRITES}"
+                )
+            self._tables.build(shots)
+        return frame_steps(stage, time, shots, self._tables)
+
+    def _sprites(self, time: Fraction) -> int:
+        return sum(sprite.shows_at(time) for sprite in self.scene.sprites)
 
 
 def _frame_number(frame: int) -> int:

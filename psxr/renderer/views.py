@@ -31,7 +31,7 @@ class ViewSetup:
         self._is_lit = bool((surfaces["lighting"] != Lighting.NONE).any())
         self._repeats = bool(surfaces["repeats"].any())
         self._revision = -1
-        self._lens: tuple[Rectangle, int] | None = None
+        self._lens: tuple[Rectangle, int, int] | None = None
 
     def aim(self, shot: Shot, split_within_q12: int) -> None:
         view, stage, time = self.record, self._snapshot.stage, self._snapshot.time
@@ -42,9 +42,9 @@ class ViewSetup:
         if edited or scene.fog.keys:
             self._set_fog(scene, time)
         seen = shot.camera.view(shot.viewport[3])
-        if edited or self._lens != (shot.viewport, seen.h):
-            self._lens = shot.viewport, seen.h
-            views.set_lens(view, shot.viewport, seen.h, scene.pixel_aspect)
+        if edited or self._lens != (shot.viewport, seen.h, seen.ortho_scale_q16):
+            self._lens = shot.viewport, seen.h, seen.ortho_scale_q16
+            views.set_lens(view, *self._lens, scene.pixel_aspect)
         views.set_eye(view, seen.rotation, seen.position, self._snapshot.reach)
         view["split_within_q12"] = split_within_q12
         if self._is_lit:

@@ -14,6 +14,7 @@ from PIL import Image
 from psxr import assets
 from psxr.assets import Mesh, Model, Texture
 from psxr.assets.files import Files
+from psxr.assets.font import Font, builtin_font, user_font
 from psxr.assets.messages import blaming
 from psxr.assets.textures import read_texture, texture_from_image
 from psxr.errors import Error
@@ -68,6 +69,13 @@ class Library:
         path = self._find(source)
         self.files[path] = None
         return self.once((path, palette), lambda: read_texture(path, path.name, palette))
+
+    def font(self, source: str | os.PathLike[str] | None, size_px: int) -> Font:
+        if source is None:
+            return builtin_font(max(round(size_px / builtin_font().line_height), 1))
+        path = self._find(source)
+        self.files[path] = None
+        return self.once(("font", path, size_px), lambda: user_font(path, size_px))
 
     def shared(self, texture: Texture, settings: tuple[TextureSettings, ...]) -> Texture:
         """One texture for all that have the same pixels, as the models of a kit do."""

@@ -28,7 +28,7 @@ def load(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = Non
     with blaming(path):
         apply_overrides(table, overrides or {})
         scene = Scene.from_table(table)
-        if not scene.things:
+        if not (scene.things or scene.overlays or scene.uploads or scene.sky):
             raise Error("object: the scene is empty; add an [[object]] with a model or a shape")
         if not is_scene:
             finish_turntable(scene, library)

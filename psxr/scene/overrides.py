@@ -43,7 +43,7 @@ def _assign(table: dict[str, Any], kind: type[Section], path: list[str], value: 
     field = next((each for each in fields(kind).values() if each.key == key), None)
     if field is None or not rest:  # An unknown key is reported with all the others.
         if isinstance(value, Written):
-            wants_text = field and field.written_as is str and not isinstance(value.value, str)
+            wants_text = field and field.forms == (str,) and not isinstance(value.value, str)
             value = value.text if wants_text else value.value
         table[key] = value
         return

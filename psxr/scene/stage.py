@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from psxr.assets import Material, Model, mesh_from_arrays
 from psxr.assets.textures import PackedTextures, TextureUse, pack
 from psxr.errors import Error
+from psxr.gpu.screen import Box
 from psxr.pipeline.geometry import Vertices, join_clusters
 from psxr.pipeline.instance import INSTANCE, Anchor
 from psxr.pipeline.particles import EMITTER
@@ -27,10 +28,22 @@ from psxr.scene.hull import extreme_points
 from psxr.scene.layout import frame_buffers
 from psxr.scene.library import Library
 from psxr.scene.materials import Coat, coats_of
+from psxr.scene.overlays import Overlays
 from psxr.scene.props import Prop
-from psxr.scene.schema import BadValue, Billboard, Emitter, Object, Scene, Section, Thing
+from psxr.scene.schema import (
+    BadValue,
+    Billboard,
+    Emitter,
+    Object,
+    Scene,
+    Section,
+    Text,
+    Thing,
+    Upload,
+)
 from psxr.scene.schema.values import rgb
 from psxr.scene.sky import sky_mesh
+from psxr.scene.uploads import upload_pixels
 
 MAX_INSTANCES = 2_000_000
 
@@ -72,10 +85,14 @@ class Stage:
         self.props = {thing: self._prop(thing) for thing in things}
         if scene.sky:
             self._add_sky()
+        self.overlays = Overlays(scene, library, self.blaming)
+        self.uploads = [self._upload(upload) for upload in scene.uploads]
         particle_coats = [self._particle_coat(emitter) for emitter in scene.emitters]
         self.textures = self._pack(
             [coat.texturing.use for coat in particle_coats if coat.texturing]
         )
+        for (x, y, width, height), pixels in self.uploads:
+            self.textures.vram[y : y + height, x : x + width] = pixels
         self._join_meshes()
         self._make_surfaces(particle_coats)
         self._make_instances()
@@ -105,7 +122,8 @@ class Stage:
     def note_edit(self, section: Section, name: str) -> None:
         self._edited[section] = None
         colors_sky = self.scene.sky is not None and section is self.scene.fog and name == "color"
-        self.outdated |= name not in section.LIVE or colors_sky
+        needs_glyphs = isinstance(section, Text) and not self.overlays.has_glyphs_for(section)
+        self.outdated |= name not in section.LIVE or colors_sky or needs_glyphs
 
     def apply_edits(self) -> None:
         for section in list(self._edited):
@@ -140,7 +158,8 @@ class Stage:
                 if isinstance(name := getattr(section, key, None), str):
                     with self.blaming(section):
                         try:
-                            self.scene[name]
+                            if not isinstance(self.scene[name], Thing):
+                                raise Error(f"{name!r} has no place in the world")
                         except Error as error:
                             raise BadValue(key, str(error)) from None
 
@@ -175,12 +194,21 @@ class Stage:
         # Each particle has a colour of its own, and turns a flipbook's pages by its age.
         return Coat(coat.texturing, replace(coat.finish, color=(255, 255, 255)))
 
+    def _upload(self, upload: Upload) -> tuple[Box, NDArray[np.uint16]]:
+        with self.blaming(upload):
+            pixels = upload_pixels(upload, self.library)
+        return (*upload.position, pixels.shape[1], pixels.shape[0]), pixels
+
     def _pack(self, more_uses: list[TextureUse]) -> PackedTextures:
         scene = self.scene
         with self.blaming(scene):
             return pack(
-                [*(use for baked in self._baked.values() for use in baked.uses), *more_uses],
-                reserved=frame_buffers(scene),
+                [
+                    *(use for baked in self._baked.values() for use in baked.uses),
+                    *more_uses,
+                    *self.overlays.uses,
+                ],
+                reserved=[*frame_buffers(scene), *(box for box, _ in self.uploads)],
                 console=scene.profile == "console",
                 masked=scene.fog.mode == "advanced",
             )

@@ -3,6 +3,7 @@
 from psxr.scene.schema.appearance import Appearance, Flipbook, MaterialOverride, TextureSettings
 from psxr.scene.schema.atmosphere import Ambient, Fog, Light, Sky
 from psxr.scene.schema.cameras import SceneCamera
+from psxr.scene.schema.overlays import Line, Overlay, Rectangle, Sprite, Text, Upload
 from psxr.scene.schema.scene import Look, Scene
 from psxr.scene.schema.section import BadValue, Section
 from psxr.scene.schema.things import Billboard, Emitter, Object, Play, Repeat, Thing
@@ -16,15 +17,21 @@ __all__ = [
     "Flipbook",
     "Fog",
     "Light",
+    "Line",
     "Look",
     "MaterialOverride",
     "Object",
+    "Overlay",
     "Play",
+    "Rectangle",
     "Repeat",
     "Scene",
     "SceneCamera",
     "Section",
     "Sky",
+    "Sprite",
+    "Text",
     "TextureSettings",
     "Thing",
+    "Upload",
 ]

@@ -3,7 +3,7 @@
 import math
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from msgspec import Meta
 
@@ -13,13 +13,14 @@ from psxr.pipeline.view import MAX_DIRECTIONAL_LIGHTS, MAX_POINT_LIGHTS
 from psxr.scene.schema.appearance import TextureSettings
 from psxr.scene.schema.atmosphere import Ambient, Fog, Light, Sky
 from psxr.scene.schema.cameras import SceneCamera
-from psxr.scene.schema.section import BadValue, Expect, Section
+from psxr.scene.schema.overlays import Line, Overlay, Rectangle, Sprite, Text, Upload
+from psxr.scene.schema.section import BadValue, Expect, Section, fields
 from psxr.scene.schema.things import Billboard, Emitter, Object, Thing
 from psxr.scene.schema.values import Background, Duration, Positive, between, whole
 
 MAX_WIDTH, MAX_HEIGHT = 1008, 511
 
-T = TypeVar("T", Object, Billboard, Emitter)
+T = TypeVar("T", bound=Section)
 
 FrameSize = Annotated[
     tuple[Annotated[int, Meta(ge=1, le=MAX_WIDTH)], Annotated[int, Meta(ge=1, le=MAX_HEIGHT)]],
@@ -75,6 +76,11 @@ class Scene(Section):
     billboards: tuple[Billboard, ...] = ()
     emitters: tuple[Emitter, ...] = ()
     cameras: tuple[SceneCamera, ...] = ()
+    rectangles: tuple[Rectangle, ...] = ()
+    sprites: tuple[Sprite, ...] = ()
+    lines: tuple[Line, ...] = ()
+    texts: tuple[Text, ...] = ()
+    uploads: tuple[Upload, ...] = ()
     textures: tuple[TextureSettings, ...] = ()
 
     @property
@@ -86,6 +92,11 @@ class Scene(Section):
     @property
     def things(self) -> tuple[Thing, ...]:
         return *self.objects, *self.billboards, *self.emitters
+
+    @property
+    def overlays(self) -> tuple[Overlay, ...]:
+        """In the order that they are drawn, unless they have an `order`."""
+        return *self.rectangles, *self.sprites, *self.lines, *self.texts
 
     @property
     def frame_count(self) -> int:
@@ -100,19 +111,20 @@ class Scene(Section):
     def time_of(self, frame: int) -> Fraction:
         return frame / Fraction(str(self.fps))
 
-    def __getitem__(self, name: str) -> Thing:
-        """The object, billboard or emitter of that name."""
-        for thing in self.things:
+    def __getitem__(self, name: str) -> Any:
+        """The object, billboard, emitter or overlay of that name."""
+        named: list[Thing | Overlay] = [*self.things, *self.overlays]
+        for thing in named:
             if thing.name == name:
                 return thing
-        raise unknown_name("object", name, (thing.name or "" for thing in self.things))
+        raise unknown_name("object", name, (thing.name or "" for thing in named))
 
     def add(self, thing: T) -> T:
-        """Put an object, billboard or emitter in the scene, and return it."""
+        """Put an object, a light, a text or the like in the scene, and return it."""
         setattr(self, _list_of(thing), (*getattr(self, _list_of(thing)), thing))
         return thing
 
-    def remove(self, thing: Thing) -> None:
+    def remove(self, thing: Section) -> None:
         kept = [other for other in getattr(self, _list_of(thing)) if other is not thing]
         setattr(self, _list_of(thing), kept)
 
@@ -134,8 +146,8 @@ class Scene(Section):
                 raise BadValue(f"camera[{i}].viewport", problem)
 
 
-def _list_of(thing: Thing) -> str:
-    for kind, name in ((Object, "objects"), (Billboard, "billboards"), (Emitter, "emitters")):
-        if isinstance(thing, kind):
+def _list_of(thing: Section) -> str:
+    for name, field in fields(Scene).items():
+        if field.many and field.section and isinstance(thing, field.section):
             return name
-    raise Error(f"expected an Object, a Billboard or an Emitter, not {thing!r}")
+    raise Error(f"a scene has no list for {thing!r}")

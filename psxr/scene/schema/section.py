@@ -1,5 +1,6 @@
 """The base of every table in a scene. A value is checked as it is set, from TOML or from Python."""
 
+import contextlib
 import copy
 import difflib
 import types
@@ -47,7 +48,7 @@ class Field(NamedTuple):
     key: str  # Its name in a file, where a list of tables is singular: [[object]] for `objects`.
     default: Any
     optional: bool
-    written_as: Any
+    forms: tuple[Any, ...]  # The types that it can be written as.
     expect: Expect
     section: "type[Section] | None"
     many: bool
@@ -143,7 +144,7 @@ def _read_fields(cls: type[Section]) -> dict[str, Field]:
 
 
 def _field(name: str, hint: Any, default: Any) -> Field:
-    optional = typing.get_origin(hint) in (typing.Union, types.UnionType)
+    optional = _is_union(hint)
     if optional:
         hint = typing.get_args(hint)[0]
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
@@ -152,14 +153,25 @@ def _field(name: str, hint: Any, default: Any) -> Field:
         many = origin is tuple
         expect = Expect("a list of tables" if many else "a table")
         return Field(
-            name.removesuffix("s") if many else name, default, optional, None, expect, inner, many
+            name.removesuffix("s") if many else name, default, optional, (), expect, inner, many
         )
     if origin is Literal:
         *others, last = (msgspec.json.encode(choice).decode() for choice in arguments)
         expect = Expect(f"{', '.join(others)} or {last}" if others else last)
     else:
         expect = {bool: Expect("true or false"), str: Expect("text")}.get(hint) or arguments[-1]
-    return Field(name, default, optional, expect.written_as or hint, expect, None, False)
+    return Field(name, default, optional, _forms(expect.written_as or hint), expect, None, False)
+
+
+def _is_union(hint: Any) -> bool:
+    return typing.get_origin(hint) in (typing.Union, types.UnionType)
+
+
+def _forms(hint: Any) -> tuple[Any, ...]:
+    """The members of a union, to be tried in turn: msgspec crashes on some that have limits."""
+    if typing.get_origin(hint) is typing.Annotated and _is_union(typing.get_args(hint)[0]):
+        hint = typing.get_args(hint)[0]
+    return typing.get_args(hint) if _is_union(hint) else (hint,)
 
 
 def _checked(field: Field, value: Any) -> Any:
@@ -170,12 +182,11 @@ def _checked(field: Field, value: Any) -> Any:
         return tuple(_section(field, f"{field.key}[{i}]", table) for i, table in enumerate(tables))
     if field.section:
         return _section(field, field.key, value)
-    try:
-        converted = msgspec.convert(_plain(value), field.written_as)
-        if field.expect.test(converted):
-            return converted
-    except msgspec.ValidationError:
-        pass
+    for form in field.forms:
+        with contextlib.suppress(msgspec.ValidationError):
+            converted = msgspec.convert(_plain(value), form)
+            if field.expect.test(converted):
+                return converted
     raise BadValue(field.key, f"expected {field.expect.description}, not {_shown(value)}")
 
 

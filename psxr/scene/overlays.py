@@ -1,0 +1,175 @@
+"""A scene's overlays as GP0 commands."""
+
+import string
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from fractions import Fraction
+
+from psxr.assets import Alpha
+from psxr.assets.font import Font
+from psxr.assets.font.glyphs import tidied
+from psxr.assets.messages import blaming
+from psxr.assets.textures import PackedTextures, TextureUse
+from psxr.gpu import screen
+from psxr.gpu.packets import VRAM_WIDTH, Blend
+from psxr.gpu.screen import Box, Ink, Source
+from psxr.scene.library import Library
+from psxr.scene.schema import Line, Overlay, Rectangle, Scene, Section, Sprite, Text
+from psxr.scene.schema.values import rgb
+from psxr.scene.sheets import Piece, glyph_pieces, image_pieces, vram_pieces
+from psxr.scene.timeline import color_at, value_at
+
+_HALVES = {"left": 0, "top": 0, "center": 1, "right": 2, "bottom": 2}
+_ALWAYS_PACKED = string.digits + string.ascii_letters + string.punctuation
+
+
+class Overlays:
+    """The textures that overlays need, and the commands that draw them at any moment."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        library: Library,
+        blame: Callable[[Section], AbstractContextManager[None]],
+    ) -> None:
+        self._scene = scene
+        self._images: dict[Sprite, list[Piece]] = {}
+        self._fonts: dict[Text, Font] = {}
+        self._characters: dict[Font, set[str]] = {}
+        for sprite in scene.sprites:
+            if sprite.image is not None:
+                with blame(sprite), blaming("image"):
+                    self._images[sprite] = _sprite_pieces(sprite, scene, library)
+        for text in scene.texts:
+            with blame(text), blaming("font"):
+                font = self._fonts[text] = library.font(text.font, text.font_size)
+            self._characters.setdefault(font, set(_ALWAYS_PACKED)).update(_characters_of(text))
+        self._glyphs = {
+            font: glyph_pieces(font, wanted) for font, wanted in self._characters.items()
+        }
+
+    @property
+    def uses(self) -> list[TextureUse]:
+        glyphs = (piece for pieces in self._glyphs.values() for piece in pieces.values())
+        return [piece.use for piece in (*(p for ps in self._images.values() for p in ps), *glyphs)]
+
+    def has_glyphs_for(self, text: Text) -> bool:
+        return text in self._fonts and _characters_of(text) <= self._characters[self._fonts[text]]
+
+    def commands(self, time: Fraction, area: Box, textures: PackedTextures) -> list[int]:
+        """Draw those that show at a moment, anchored to an area and clipped to it."""
+        words: list[int] = []
+        for overlay in sorted(self._scene.overlays, key=lambda overlay: overlay.order):
+            if not overlay.shows_at(time):
+                continue
+            blend = None if overlay.blend == "opaque" else Blend[overlay.blend.upper()]
+            ink, position = Ink(color_at(overlay, time), blend), value_at(overlay, "position", time)
+            if isinstance(overlay, Sprite):
+                words += self._sprite(overlay, position, ink, area, textures)
+            elif isinstance(overlay, Text):
+                words += self._text(overlay, position, ink, area, textures)
+            elif isinstance(overlay, Line):
+                ends = (_corner(overlay, end, (1, 1), area) for end in (position, overlay.to))
+                words += screen.line(next(ends), next(ends), ink, area)
+            elif isinstance(overlay, Rectangle):
+                words += _rectangle(overlay, position, ink, area)
+        return words
+
+    def _sprite(
+        self,
+        sprite: Sprite,
+        position: tuple[float, float],
+        ink: Ink,
+        area: Box,
+        textures: PackedTextures,
+    ) -> list[int]:
+        if sprite.image is None:
+            inside = screen.intersection(
+                sprite.region or area, (0, 0, VRAM_WIDTH, len(textures.vram))
+            )
+            parts = list(vram_pieces(inside)) if inside else []
+        else:
+            parts = [(piece.box, piece.source(textures)) for piece in self._images[sprite]]
+        if not parts:
+            return []
+        right, bottom, width, height = parts[-1][0]
+        region = sprite.region or (0, 0, right + width, bottom + height)
+        x, y = _corner(sprite, position, region[2:], area)
+        clip = screen.intersection(area, (x, y, *region[2:]))
+        x, y = x - region[0], y - region[1]
+        return [
+            word for box, source in parts if clip for word in _blit(box, x, y, source, ink, clip)
+        ]
+
+    def _text(
+        self,
+        text: Text,
+        position: tuple[float, float],
+        ink: Ink,
+        area: Box,
+        textures: PackedTextures,
+    ) -> list[int]:
+        font = self._fonts[text]
+        lines = font.lines(
+            text.text, text.width or max(area[2] - abs(round(position[0])), area[2] // 4)
+        )
+        widths = [font.width(line) for line in lines]
+        block = text.width or max(widths, default=0), font.line_height * len(lines)
+        left, top = _corner(text, position, block, area)
+        halves = _HALVES[text.align] if text.align else _anchor_halves(text)[0]
+        drop = max(font.line_height // 12, 1)
+        layers = [(drop, Ink(rgb(text.shadow), ink.blend)), (0, ink)] if text.shadow else [(0, ink)]
+        words: list[int] = []
+        for shift, layer in layers:
+            for row, (line, width) in enumerate(zip(lines, widths, strict=True)):
+                x, y = (
+                    left + (block[0] - width) * halves // 2 + shift,
+                    top + row * font.line_height + shift,
+                )
+                for character in line:
+                    if piece := self._glyphs[font].get(character):
+                        words += _blit(piece.box, x, y, piece.source(textures), layer, area)
+                    x += font.glyph(character).advance
+        return words
+
+
+def _characters_of(text: Text) -> set[str]:
+    return set("".join(tidied(text.text).splitlines()))
+
+
+def _sprite_pieces(sprite: Sprite, scene: Scene, library: Library) -> list[Piece]:
+    assert sprite.image is not None
+    texture = library.shared(library.texture(sprite.image, sprite.palette), scene.textures)
+    alpha = Alpha.CUTOUT if sprite.blend == "opaque" else Alpha.BLEND
+    return library.once(("pieces", texture, alpha), lambda: image_pieces(texture, alpha))
+
+
+def _blit(box: Box, x: int, y: int, source: Source, ink: Ink, clip: Box) -> list[int]:
+    return screen.sprite((x + box[0], y + box[1], *box[2:]), source, ink, clip)
+
+
+def _rectangle(
+    rectangle: Rectangle, position: tuple[float, float], ink: Ink, area: Box
+) -> list[int]:
+    width, height = map(round, rectangle.size or area[2:])
+    x, y = _corner(rectangle, position, (width, height), area)
+    boxes = [(x, y, width, height)]
+    if not rectangle.filled and min(width, height) > 2:
+        boxes = [(x, top, width, 1) for top in (y, y + height - 1)]
+        boxes += [(left, y + 1, 1, height - 2) for left in (x, x + width - 1)]
+    return [word for box in boxes for word in screen.rectangle(box, ink, area)]
+
+
+def _anchor_halves(overlay: Overlay) -> tuple[int, int]:
+    """How far across and down the anchor is, in halves."""
+    words = overlay.anchor.split("_")
+    across = _HALVES[words[-1]] if words[-1] in ("left", "right") else 1
+    return across, _HALVES[words[0]] if words[0] in ("top", "bottom") else 1
+
+
+def _corner(
+    overlay: Overlay, position: tuple[float, float], size: tuple[int, int], area: Box
+) -> tuple[int, int]:
+    across, down = _anchor_halves(overlay)
+    x = area[0] + (area[2] - size[0]) * across // 2 + round(position[0])
+    return x, area[1] + (area[3] - size[1]) * down // 2 + round(position[1])

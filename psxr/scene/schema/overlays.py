@@ -1,0 +1,101 @@
+"""What is drawn flat over the picture, outside the ordering table. Units are pixels."""
+
+import os
+from fractions import Fraction
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
+
+from psxr.scene.schema.keys import Key, Keyed
+from psxr.scene.schema.section import BadValue, Expect, Section
+from psxr.scene.schema.values import Color, ImageSource, Pair, Seconds, whole
+
+Side = Annotated[int, Meta(ge=0, le=16_384)]
+Region = Annotated[tuple[Side, Side, Side, Side], Expect("[x, y, width, height] in whole pixels")]
+Anchor = Literal[
+    "top_left",
+    "top",
+    "top_right",
+    "left",
+    "center",
+    "right",
+    "bottom_left",
+    "bottom",
+    "bottom_right",
+]
+
+MAX_TEXT = 20_000
+
+
+class OverlayKey(Key):
+    position: Pair | None = None
+    color: Color | None = None
+
+
+class Overlay(Keyed):
+    """Its `anchor` point lies on the frame's, moved right and down by `position`."""
+
+    LIVE: ClassVar = frozenset(
+        {"position", "anchor", "color", "order", "visible", "start", "stop"}
+        | {"region", "size", "filled", "to", "text", "width", "align", "shadow"}
+    )
+
+    name: str | None = None
+    position: Pair = (0, 0)
+    anchor: Anchor = "top_left"
+    color: Color = "#ffffff"
+    blend: Literal["opaque", "average", "add", "subtract", "add_quarter"] = "opaque"
+    order: Annotated[int, whole(-1000, 1000)] = 0  # Higher is drawn later.
+    visible: bool = True
+    start: Seconds = 0
+    stop: Seconds | None = None
+    keys: tuple[OverlayKey, ...] = ()
+
+    def shows_at(self, time: Fraction) -> bool:
+        seconds = float(time)
+        return self.visible and self.start <= seconds and (self.stop is None or seconds < self.stop)
+
+
+class Rectangle(Overlay):
+    size: Pair | None = None  # By default, the whole frame.
+    filled: bool = True
+
+
+class Line(Overlay):
+    to: Pair  # Its other end, from the same anchor.
+
+
+class Sprite(Overlay):
+    """An image or part of one, pixel for pixel. With no image, a region of VRAM at 15 bits."""
+
+    image: ImageSource | None = None
+    palette: Annotated[int, whole(0, 511)] = 0
+    region: Region | None = None
+
+    def check(self) -> None:
+        super().check()
+        if self.image is None and self.region is None:
+            raise BadValue("image", "give an image, or a region of VRAM")
+
+
+class Text(Overlay):
+    text: Annotated[
+        str, Expect(f"text of at most {MAX_TEXT:,} characters", lambda text: len(text) <= MAX_TEXT)
+    ]
+    font: (
+        Annotated[str | os.PathLike[str], Expect("the path of a font", bool, str, (os.PathLike,))]
+        | None
+    ) = None
+    font_size: Annotated[int, whole(4, 128)] = 12  # The built-in font has multiples of 12.
+    width: Annotated[int, whole(1, 4096)] | None = (
+        None  # Where lines wrap; by default, the frame's.
+    )
+    align: Literal["left", "center", "right"] | None = None  # By default, as the anchor.
+    shadow: Color | None = None
+
+
+class Upload(Section):
+    """Pixels put into VRAM: an image at 15 bits, a TIM's own words, or a uint16 array."""
+
+    image: ImageSource
+    position: Annotated[tuple[Side, Side], Expect("[x, y] in VRAM")]
