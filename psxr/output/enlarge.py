@@ -1,18 +1,58 @@
-"""Enlargement by whole pixels, which also gives non-square pixels their shape."""
+"""From a frame to the picture that every format stores.
 
-from typing import Any
+Enlargement is by whole pixels, and also gives non-square pixels their shape.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from psxr.renderer import Frame
+from psxr.renderer.pixels import to_rgb, with_alpha
+from psxr.scene.schema import Scene
+
 MAX_SCALE = 16
 
 
-def widened(picture: NDArray[Any], pixel_aspect: float, scale: int | None) -> NDArray[Any]:
-    """Repeat the columns of a picture whose rows will each be shown `scale` times."""
+class Picture(NamedTuple):
+    """An enlarged frame, or part of one. Each row is kept once, and shown `repeats` times."""
+
+    pixels: NDArray[np.uint16]
+    coverage: NDArray[np.uint8] | None
+    repeats: int
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.pixels.shape[1], len(self.pixels) * self.repeats
+
+    def rows(self) -> NDArray[np.uint8]:
+        """RGB or RGBA bytes, with each row once."""
+        rgb = to_rgb(self.pixels)
+        return rgb if self.coverage is None else with_alpha(rgb, self.coverage)
+
+    def array(self) -> NDArray[np.uint8]:
+        """RGB or RGBA bytes, at full size."""
+        return self.rows().repeat(self.repeats, axis=0)
+
+
+def enlarge(frame: Frame, scale: int | None) -> Picture:
+    """Make each pixel `scale` high and as wide as it is shown. None leaves the frame as it is."""
     if scale is None:
-        return picture
-    width = picture.shape[1]
-    shown = max(round(width * scale * pixel_aspect), 1)
-    columns: NDArray[np.int64] = (2 * np.arange(shown) + 1) * width // (2 * shown)
-    return np.take(picture, columns, axis=1)
+        return Picture(frame.pixels, frame.coverage, 1)
+    width = frame.size[0]
+    shown = _shown_width(width, frame.pixel_aspect, scale)
+    columns = (2 * np.arange(shown) + 1) * width // (2 * shown)
+    coverage = None if frame.coverage is None else frame.coverage.take(columns, axis=1)
+    return Picture(frame.pixels.take(columns, axis=1), coverage, scale)
+
+
+def enlarged_size(scene: Scene, scale: int | None) -> tuple[int, int]:
+    """The size of the pictures that `enlarge` makes from a scene's frames."""
+    if scale is None:
+        return scene.size
+    return _shown_width(scene.size[0], scene.pixel_aspect, scale), scene.size[1] * scale
+
+
+def _shown_width(width: int, pixel_aspect: float, scale: int) -> int:
+    return max(round(width * scale * pixel_aspect), 1)

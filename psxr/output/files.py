@@ -2,11 +2,14 @@
 
 import contextlib
 import os
-import threading
-from collections.abc import Iterator
+import re
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from psxr.errors import Error
+
+_PARTIAL = re.compile(r"\.psxr-([0-9a-f]{8})-[0-9a-f]{16}\.part")
 
 
 @contextlib.contextmanager
@@ -21,7 +24,7 @@ def reporting(path: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a hidden file to write, and move it to `path` if all goes well."""
-    partial = path.with_name(f".psxr-{os.getpid()}-{threading.get_ident()}.part")
+    partial = path.with_name(f".psxr-{_tag(path.name)}-{os.urandom(8).hex()}.part")
     with reporting(path):
         try:
             yield partial
@@ -39,3 +42,18 @@ def write_whole(path: Path, data: bytes) -> None:
 def make_folder(folder: Path) -> None:
     with reporting(folder):
         folder.mkdir(parents=True, exist_ok=True)
+
+
+def prepare_folder(folder: Path, names: Iterable[str]) -> None:
+    """Make a folder, and remove what a killed process had written of the files so named."""
+    make_folder(folder)
+    with reporting(folder):
+        partials = [match for path in folder.iterdir() if (match := _PARTIAL.fullmatch(path.name))]
+        tags = set(map(_tag, names)) if partials else set()
+        for match in partials:
+            if match[1] in tags:
+                (folder / match[0]).unlink(missing_ok=True)
+
+
+def _tag(name: str) -> str:
+    return f"{zlib.crc32(os.fsencode(name)):08x}"

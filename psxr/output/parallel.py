@@ -1,20 +1,29 @@
 """Frames on threads. Kernels release the GIL, and any frame can be drawn alone."""
 
 import collections
+import itertools
 import os
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from psxr.renderer import Frame, Renderer
 from psxr.scene.schema import Scene
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 MAX_JOBS = 256
 
 _QUEUED_PER_JOB = 4
+
+
+class OwnRenderer(threading.local):
+    """Gives each thread a `renderer` of its own."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.renderer = Renderer(scene)
 
 
 def available_cores() -> int:
@@ -24,26 +33,23 @@ def available_cores() -> int:
 def map_frames(
     scene: Scene, frames: Sequence[int], finish: Callable[[Frame], T], jobs: int | None = None
 ) -> Generator[T]:
-    """Render frames and `finish` each on its own thread, and give the results in order.
+    """Render frames and `finish` each on its own thread, and give the results in order."""
+    own = OwnRenderer(scene)
+    return map_in_order(lambda number: finish(own.renderer.render(number)), frames, jobs)
 
-    Only a few frames are held at once. An error or Ctrl-C lets those under way end, and no more.
+
+def map_in_order(work: Callable[[S], T], items: Iterable[S], jobs: int | None) -> Generator[T]:
+    """Like `map`, on threads. The first item is done before any other is begun.
+
+    Only a few results are held at once. An error or Ctrl-C lets those under way end, and no more.
     """
-    jobs = min(jobs or available_cores(), len(frames))
-    own = threading.local()
-
-    def work(number: int) -> T:
-        if not hasattr(own, "renderer"):
-            own.renderer = Renderer(scene)
-        return finish(own.renderer.render(number))
-
-    # The first frame compiles or loads the kernels, and only this thread can be interrupted.
-    yield from map(work, frames if jobs == 1 else frames[:1])
-    if jobs <= 1:
-        return
+    jobs, items = jobs or available_cores(), iter(items)
+    # The first item compiles or loads the kernels, and only this thread can be interrupted.
+    yield from map(work, items if jobs == 1 else itertools.islice(items, 1))
     pool, queue = ThreadPoolExecutor(jobs), collections.deque[Future[T]]()
     try:
-        for number in frames[1:]:
-            queue.append(pool.submit(work, number))
+        for item in items:
+            queue.append(pool.submit(work, item))
             if len(queue) > _QUEUED_PER_JOB * jobs:
                 yield queue.popleft().result()
         while queue:

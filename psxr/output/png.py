@@ -6,9 +6,11 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from psxr.output.enlarge import widened
+from psxr.output.enlarge import Picture, enlarge
 from psxr.renderer import Frame
 from psxr.renderer.pixels import expand
+
+HEAD_BYTES = 33  # The signature and the header's chunk.
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _RGB, _RGBA = 2, 6
@@ -17,33 +19,37 @@ _SAME_AS_ABOVE = 2  # The Up filter, over a row of zeros.
 
 def encode_png(frame: Frame, scale: int | None = None) -> bytes:
     """At the frame's own size, or with each pixel `scale` high and as wide as it is shown."""
-    rows, repeats = _rows(frame, scale), scale or 1
-    channels = 3 if frame.coverage is None else 4
-    width, height = (rows.shape[2] - 1) // channels, len(rows) * repeats
-    header = struct.pack(">IIBBBBB", width, height, 8, _RGB if channels == 3 else _RGBA, 0, 0, 0)
-    chunks = [_chunk(b"IHDR", header)]
-    if scale is None and frame.pixel_aspect != 1:
-        chunks.append(
-            _chunk(b"pHYs", struct.pack(">IIB", 10_000, round(10_000 * frame.pixel_aspect), 0))
-        )
-    chunks += [_chunk(b"IDAT", isal_zlib.compress(rows.data, 1)), _chunk(b"IEND", b"")]
-    return b"".join([_SIGNATURE, *chunks])
+    return encode_picture(enlarge(frame, scale), frame.pixel_aspect if scale is None else 1)
 
 
-def _rows(frame: Frame, scale: int | None) -> NDArray[np.uint8]:
-    """(height, repeats, bytes): each row behind its filter's number."""
-    if frame.coverage is not None:
-        colors = widened(frame.array, frame.pixel_aspect, scale).reshape(frame.size[1], -1)
-        rows = np.zeros((len(colors), scale or 1, 1 + colors.shape[1]), np.uint8)
-        rows[:, 0, 1:] = colors
-    else:
-        pixels = widened(frame.pixels, frame.pixel_aspect, scale)
-        rows = np.zeros((len(pixels), scale or 1, 1 + 3 * pixels.shape[1]), np.uint8)
-        expand(pixels, rows.reshape(len(rows), -1), 1)
-    rows[:, 1:, 0] = _SAME_AS_ABOVE
-    return rows
+def encode_picture(picture: Picture, pixel_aspect: float = 1) -> bytes:
+    chunks = [head(picture.size, picture.coverage is not None)]
+    if pixel_aspect != 1:
+        chunks.append(chunk(b"pHYs", struct.pack(">IIB", 10_000, round(10_000 * pixel_aspect), 0)))
+    return b"".join([*chunks, chunk(b"IDAT", deflate(picture)), chunk(b"IEND", b"")])
 
 
-def _chunk(kind: bytes, data: bytes) -> bytes:
+def head(size: tuple[int, int], has_alpha: bool) -> bytes:
+    header = struct.pack(">IIBBBBB", *size, 8, _RGBA if has_alpha else _RGB, 0, 0, 0)
+    return _SIGNATURE + chunk(b"IHDR", header)
+
+
+def chunk(kind: bytes, data: bytes) -> bytes:
     checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
     return b"".join([struct.pack(">I", len(data)), kind, data, struct.pack(">I", checksum)])
+
+
+def deflate(picture: Picture) -> bytes:
+    return isal_zlib.compress(_scanlines(picture).data, 1)
+
+
+def _scanlines(picture: Picture) -> NDArray[np.uint8]:
+    """(rows, repeats, bytes): each line behind its filter's number."""
+    (height, width), channels = picture.pixels.shape, 3 if picture.coverage is None else 4
+    lines = np.zeros((height, picture.repeats, 1 + channels * width), np.uint8)
+    if picture.coverage is None:
+        expand(picture.pixels, lines.reshape(height, -1), 1)
+    else:
+        lines[:, 0, 1:] = picture.rows().reshape(height, -1)
+    lines[:, 1:, 0] = _SAME_AS_ABOVE
+    return lines

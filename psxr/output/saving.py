@@ -1,17 +1,43 @@
 """Write a scene's frames in the form that the output's name asks for."""
 
-import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
+from psxr.assets.messages import blaming
 from psxr.errors import Error
-from psxr.output.enlarge import MAX_SCALE
-from psxr.output.files import make_folder, write_whole
-from psxr.output.parallel import MAX_JOBS, map_frames
-from psxr.output.png import encode_png
-from psxr.renderer import Frame
+from psxr.output import video
+from psxr.output.apng import write_apng
+from psxr.output.enlarge import MAX_SCALE, enlarged_size
+from psxr.output.files import prepare_folder, replacing
+from psxr.output.gif import write_gif
+from psxr.output.reel import Progress, Reel, frames_of, no_progress
+from psxr.output.sequence import write_sequence, write_still
+from psxr.output.webp import write_webp
+from psxr.renderer import Renderer
 from psxr.scene.schema import Scene
+
+MAX_IMAGE_SIDE = 16_383  # WebP's own limit.
+MAX_VIDEO_SIDE = 8_192
+
+_ANIMATIONS: dict[str, Callable[[Reel, BinaryIO], None]] = {
+    ".gif": write_gif,
+    ".apng": write_apng,
+    ".webp": write_webp,
+}
+_VIDEOS = {".mp4": video.MP4, ".webm": video.WEBM}
+_ANIMATION_SIDE = 640
+_FULL_HD = 1080, 1920
+
+
+class Saved(NamedTuple):
+    """What `save` did."""
+
+    frames: int  # How many were written.
+    skipped: int  # How many `resume` found finished.
+    size: tuple[int, int]
+    notes: list[str]  # Lines for the user.
 
 
 def save(
@@ -21,45 +47,71 @@ def save(
     frames: range | None = None,
     scale: int | None = None,
     jobs: int | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> int:
-    """Render to a folder of `frame_0000.png` and on, or to one `.png`. Return how many frames.
+    resume: bool = False,
+    progress: Progress = no_progress,
+) -> Saved:
+    """Render to a folder of PNGs, a `.png` still, or a `.gif`, `.apng`, `.webp`, `.mp4` or `.webm`.
 
-    `frames` defaults to all, `jobs` to the number of cores, and `scale` to the frame's own size.
+    `frames` defaults to all, `jobs` to the number of cores, and `scale` to what suits the format.
+    `resume` keeps a folder's finished frames of the same scene and scale.
     """
     out, frames = Path(out), frames_of(scene, frames)
-    for name, value, most in (("scale", scale, MAX_SCALE), ("jobs", jobs, MAX_JOBS)):
-        if value is not None and value not in range(1, most + 1):
-            raise Error(f"{name}: expected a whole number from 1 to {most}, not {value!r}")
-    is_folder = not out.suffix or out.is_dir()
-    if not is_folder and out.suffix.lower() != ".png":
-        raise Error(f"{out}: psxr does not write {out.suffix} files; name a folder or a .png")
-    if not is_folder:
-        frames = frames[:1]
-
-    def write(frame: Frame) -> None:
-        if frame.number == frames[0]:
-            make_folder(out if is_folder else out.parent)
-        write_whole(out / frame_name(frame.number) if is_folder else out, encode_png(frame, scale))
-
-    with contextlib.closing(map_frames(scene, frames, write, jobs)) as written:
-        for done, _ in enumerate(written, 1):
-            progress(done, len(frames))
-    return len(frames)
-
-
-def frame_name(number: int) -> str:
-    return f"frame_{number:04}.png"
+    suffix = _format_of(out)
+    if resume and suffix:
+        raise Error(f"{out}: only a folder of frames can be resumed")
+    scale = default_scale(scene, suffix) if scale is None else scale
+    reel = Reel(scene, frames[:1] if suffix == ".png" else frames, scale, jobs, progress)
+    size = video.even_size(reel) if suffix in _VIDEOS else reel.size
+    with blaming(out):
+        check_size(size, MAX_VIDEO_SIDE if suffix in _VIDEOS else MAX_IMAGE_SIDE)
+        if suffix in _VIDEOS:
+            video.check_encoder(_VIDEOS[suffix])
+    skipped = 0
+    if not suffix:
+        skipped = write_sequence(reel, out, resume)
+    elif suffix == ".png":
+        write_still(reel, out)
+    else:
+        _write_clip(reel, out, suffix)
+    notes = [f"{out}: {note}" for note in reel.notes]
+    return Saved(len(reel.frames) - skipped, skipped, size, notes)
 
 
-def frames_of(scene: Scene, frames: range | None) -> range:
-    """The frames asked for, which must be among the scene's, or else all of them."""
-    count = scene.frame_count
-    if frames is None:
-        return range(count)
-    if not frames or min(frames[0], frames[-1]) < 0 or max(frames[0], frames[-1]) >= count:
-        source = f"{scene.source}: " if scene.source else ""
+def default_scale(scene: Scene, suffix: str) -> int | None:
+    """Players blur what they enlarge, so clips are enlarged beforehand."""
+    short, long = sorted(enlarged_size(scene, 1))
+    if suffix in _ANIMATIONS:
+        return min(-(-_ANIMATION_SIDE // long), MAX_SCALE)
+    if suffix in _VIDEOS:  # An even scale gives each pixel colour samples of its own.
+        return min(max(min(_FULL_HD[0] // short, _FULL_HD[1] // long) & ~1, 2), MAX_SCALE)
+    return None
+
+
+def check_size(size: tuple[int, int], most: int) -> None:
+    if max(size) > most:
+        raise Error(f"would be {size[0]}x{size[1]}, past the limit of {most:,} pixels a side")
+
+
+def _format_of(out: Path) -> str:
+    """The suffix in lower case, or nothing for a folder."""
+    suffix, known = out.suffix.lower(), [".png", *_ANIMATIONS, *_VIDEOS]
+    if not suffix or (suffix not in known and os.path.isdir(out)):  # noqa: PTH112 (Path's raises)
+        return ""
+    if suffix not in known:
         raise Error(
-            f"{source}frames: {frames.start}:{frames.stop} is not within the scene's 0:{count}"
+            f"{out}: psxr does not write {out.suffix} files; "
+            f"name a folder, or a file that ends in {', '.join(known)}"
         )
-    return frames
+    if os.path.isdir(out):  # noqa: PTH112
+        raise Error(f"{out}: is a folder, but is named like a file")
+    return suffix
+
+
+def _write_clip(reel: Reel, out: Path, suffix: str) -> None:
+    Renderer(reel.scene).render(reel.frames[0])  # A scene that cannot be drawn makes no folder.
+    prepare_folder(out.parent, [out.name])
+    with replacing(out) as partial, blaming(out), partial.open("wb") as file:
+        if suffix in _VIDEOS:
+            video.write_video(_VIDEOS[suffix], reel, str(partial))
+        else:
+            _ANIMATIONS[suffix](reel, file)

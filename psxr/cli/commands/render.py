@@ -1,43 +1,54 @@
 """`psxr render`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from psxr.cli import options
-from psxr.cli.console import progress_bar, say_notes
+from psxr.cli.console import progress_bar, say, say_notes
+
+if TYPE_CHECKING:
+    from psxr.output import Saved
 
 
 @click.command()
 @options.source_argument
 @click.option(
-    "-o", "--out", required=True, type=click.Path(path_type=Path), help="A folder, or one .png."
+    "-o",
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="A folder of PNGs, one .png, or a .gif, .apng, .webp, .mp4 or .webm.",
 )
 @options.frames_option
 @options.scale_option
 @options.jobs_option
+@click.option("--resume", is_flag=True, help="Keep a folder's finished frames of this scene.")
+@click.option("--transparent", is_flag=True, help="Leave the background clear.")
 @options.scene_options
 def render(
-    source: Path,
-    out: Path,
-    frames: slice | None,
-    scale: int | None,
-    jobs: int | None,
-    **changes: Any,
+    source: Path, out: Path, frames: slice | None, transparent: bool, **changes: Any
 ) -> None:
     """Render a scene file, or a model on a turntable."""
     from psxr.output import save
 
-    scene = options.load_scene(source, **changes)
+    settings = {name: changes.pop(name) for name in ("scale", "jobs", "resume")}
+    scene = options.load_scene(source, background="transparent" if transparent else None, **changes)
     with progress_bar("Rendering") as progress:
-        count = save(
-            scene,
-            out,
-            frames=options.frame_range(scene, frames),
-            scale=scale,
-            jobs=jobs,
-            progress=progress,
-        )
+        wanted = options.frame_range(scene, frames)
+        saved = save(scene, out, frames=wanted, progress=progress, **settings)
     say_notes(scene)
-    click.echo(f"Wrote {count} frame{'s' * (count != 1)} to {out}")
+    for note in saved.notes:
+        say(note)
+    click.echo(_summary(saved, out))
+
+
+def _summary(saved: "Saved", out: Path) -> str:
+    details = "{}x{}".format(*saved.size)
+    if out.is_file():
+        size = out.stat().st_size
+        details += f", {size / 1e6:.1f} MB" if size >= 1e6 else f", {size / 1e3:.1f} kB"
+    if saved.skipped:
+        details += f", {saved.skipped} more finished already"
+    return f"Wrote {saved.frames} frame{'s' * (saved.frames != 1)} to {out} ({details})"

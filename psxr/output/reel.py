@@ -1,0 +1,108 @@
+"""A range of a scene's frames on its way to a file, and how long each is shown."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import TypeVar
+
+from psxr.errors import Error
+from psxr.output.enlarge import MAX_SCALE, enlarged_size
+from psxr.output.parallel import MAX_JOBS, map_frames
+from psxr.renderer import Frame
+from psxr.scene.schema import Scene
+
+T = TypeVar("T")
+
+Progress = Callable[[int, int], None]
+
+
+def no_progress(done: int, total: int) -> None:
+    """For callers who do not want to hear how many frames are done, of how many."""
+
+
+@dataclass
+class Reel:
+    scene: Scene
+    frames: range
+    scale: int | None
+    jobs: int | None
+    progress: Progress = no_progress
+    notes: list[str] = field(default_factory=list)  # For the user, from whoever writes it.
+
+    def __post_init__(self) -> None:
+        check_scale_and_jobs(self.scale, self.jobs)
+        self._asked_for = self.frames
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return enlarged_size(self.scene, self.scale)
+
+    @property
+    def is_transparent(self) -> bool:
+        return self.scene.background == "transparent"
+
+    @property
+    def frame_seconds(self) -> Fraction:
+        return self.scene.time_of(abs(self.frames.step))
+
+    def rendering(self, finish: Callable[[Frame], T]) -> contextlib.closing[Generator[T]]:
+        """Give, for a `with` block, the finished frames in order. Leaving it stops the threads."""
+
+        def results() -> Generator[T]:
+            with contextlib.closing(map_frames(self.scene, self.frames, finish, self.jobs)) as each:
+                for done, result in enumerate(each, 1):
+                    self.progress(done, len(self.frames))
+                    yield result
+
+        return contextlib.closing(results())
+
+    def limit_rate(self, most_fps: int) -> None:
+        """Keep only every second or third frame or so, if players would otherwise slow down."""
+        step = math.ceil(1 / (most_fps * self.frame_seconds))
+        if step > 1 and len(self.frames) > 1:
+            # A last frame that would be too brief gives its time to the one before.
+            self.frames = self.frames[::step][: max(len(self.frames) // step, 1)]
+            self.notes.append(
+                f"players show this format at {most_fps} frames a second at most, "
+                f"so it keeps one frame in {step}"
+            )
+
+    def delays(self, ticks_a_second: int | Fraction, longest: int) -> list[int]:
+        """Each frame's time in ticks. Its start is rounded, so that errors never add up."""
+        total = len(self._asked_for) * self.scene.time_of(abs(self._asked_for.step))
+        times = [*(self.frame_seconds * i for i in range(len(self.frames))), total]
+        ticks = (math.floor(time * ticks_a_second + Fraction(1, 2)) for time in times)
+        delays = [end - start for start, end in itertools.pairwise(ticks)]
+        if max(delays) > longest:
+            raise Error(f"cannot hold a frame for over {longest // ticks_a_second} s; raise fps")
+        return delays
+
+
+def check_scale_and_jobs(scale: int | None, jobs: int | None) -> None:
+    check_whole("scale", scale, MAX_SCALE)
+    check_whole("jobs", jobs, MAX_JOBS)
+
+
+def check_whole(name: str, value: int | None, most: int) -> None:
+    if value is not None and (isinstance(value, float) or value not in range(1, most + 1)):
+        raise Error(f"{name}: expected a whole number from 1 to {most}, not {value!r}")
+
+
+def frames_of(scene: Scene, frames: range | None) -> range:
+    """The frames asked for, which must be among the scene's, or else all of them."""
+    if not isinstance(scene, Scene):
+        raise Error(f"expected a Scene, such as psxr.load gives, not {scene!r}")
+    count = scene.frame_count
+    if frames is None:
+        return range(count)
+    if not isinstance(frames, range):
+        raise Error(f"frames: expected a range, not {frames!r}")
+    if not frames or min(frames[0], frames[-1]) < 0 or max(frames[0], frames[-1]) >= count:
+        source = f"{scene.source}: " if scene.source else ""
+        raise Error(
+            f"{source}frames: {frames.start}:{frames.stop} is not within the scene's 0:{count}"
+        )
+    return frames
