@@ -1,5 +1,6 @@
 """Animated PNG: lossless, with full alpha."""
 
+import math
 import struct
 from typing import BinaryIO
 
@@ -34,7 +35,7 @@ def write_apng(reel: Reel, file: BinaryIO) -> None:
 def _clock(reel: Reel) -> int:
     """Ticks a second, in which a frame's time is exact if 16 bits allow."""
     seconds = reel.frame_seconds
-    return seconds.limit_denominator(max(int(_LARGEST / max(seconds, 1)) // 2, 1)).denominator
+    return seconds.limit_denominator(_LARGEST // 2 // math.ceil(seconds)).denominator
 
 
 def _encode(patch: Patch) -> tuple[bytes, bytes]:

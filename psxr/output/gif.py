@@ -23,7 +23,6 @@ MAX_PIXELS = 1_000_000_000
 
 _MOST_FPS = 50  # Browsers hold a frame of under 20 ms for 100 ms.
 _ENTRIES = 256
-_SOLID = np.uint16(0x8000)  # As in a texture, this keeps black apart from a hole.
 _LEAST_COVERAGE = 128
 _WEIGHT_SAMPLES = 1 << 18
 _KEEP, _CLEAR = 1, 2  # What becomes of a frame when its time is up.
@@ -68,11 +67,11 @@ def write_gif(reel: Reel, file: BinaryIO) -> None:
 
 def _as_words(frame: Frame) -> tuple[Frame, NDArray[np.int64]]:
     """The frame with its pixels as a texture's words, and how often each occurs."""
-    pixels = frame.pixels | _SOLID
+    pixels = frame.pixels | words.STP  # This keeps black apart from a hole.
     if frame.coverage is not None:
         partial = (frame.coverage >= _LEAST_COVERAGE) & (frame.coverage < 255)
         if partial.any():
-            pixels[partial] = words.solid(frame.array[partial, :3] >> 3) | _SOLID
+            pixels[partial] = words.solid(frame.array[partial, :3] >> 3)
         pixels[frame.coverage < _LEAST_COVERAGE] = words.HOLE
     return replace(frame, pixels=pixels, coverage=None), np.bincount(pixels.ravel())
 

@@ -51,8 +51,9 @@ def encoding_patches(reel: Reel, encode: Callable[[Patch], T]) -> Generator[Gene
         pairs = itertools.pairwise(itertools.chain([None], pictures))
 
         def work(pair: tuple[Picture | None, Picture | None]) -> T:
-            assert pair[1]
-            return encode(patch_over(*pair))
+            before, picture = pair
+            assert picture
+            return encode(patch_over(before, picture))
 
         with contextlib.closing(map_in_order(work, pairs, reel.jobs)) as encoded:
             yield encoded

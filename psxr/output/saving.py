@@ -13,10 +13,12 @@ from psxr.output.enlarge import MAX_SCALE, enlarged_size
 from psxr.output.files import prepare_folder, replacing
 from psxr.output.gif import write_gif
 from psxr.output.reel import Progress, Reel, frames_of, no_progress
-from psxr.output.sequence import write_sequence, write_still
+from psxr.output.sequence import frame_name, write_sequence, write_still
 from psxr.output.webp import write_webp
 from psxr.renderer import Renderer
 from psxr.scene.schema import Scene
+
+__all__ = ["Saved", "check_size", "default_scale", "frame_name", "frames_of", "save"]
 
 MAX_IMAGE_SIDE = 16_383  # WebP's own limit.
 MAX_VIDEO_SIDE = 8_192

@@ -24,4 +24,6 @@ def read_stamp(path: Path, number: int) -> str | None:
     if not (stamp := _STAMP.match(data, HEAD_BYTES)):
         return None
     checksum = isal_zlib.crc32(data[stamp.end() :], isal_zlib.crc32(data[:HEAD_BYTES]))
-    return stamp[2].decode() if (stamp[1], stamp[3]) == (b"%d" % number, b"%08x" % checksum) else None
+    return (
+        stamp[2].decode() if (stamp[1], stamp[3]) == (b"%d" % number, b"%08x" % checksum) else None
+    )

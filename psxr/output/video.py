@@ -1,6 +1,5 @@
 """MP4 and WebM, through PyAV. Frames stream to the encoder, so memory stays flat."""
 
-
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
