@@ -38,7 +38,7 @@ def _find_uncovered(chip: Chip, first: int, stop: int) -> int:
     return entry
 
 
-@inline
+@subroutine
 def _draw_by_order(chip: Chip) -> None:
     first, count = int64(0), chip.queued
     while first < chip.queued:
@@ -88,7 +88,7 @@ def _cover_nearer(chip: Chip, entry: int, last: int, horizon: int) -> tuple[int,
     return entry, floor
 
 
-@inline
+@subroutine
 def _draw_by_depth(chip: Chip) -> None:
     """Draw the solid faces from near to far, or else the others in their own order.
 

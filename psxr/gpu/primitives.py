@@ -22,6 +22,7 @@ _BLEND_MODE = 3 << BLEND_SHIFT
 _ADDS_TEXTURE = (
     state.TEXTURED | state.MIXES | state.BLENDED | packets.Blend.ADD.value << BLEND_SHIFT
 )
+_MODULATED = packets.POLYGON | packets.GOURAUD | packets.TEXTURED
 _SIDES = np.array([0, 1, 8, 16])
 
 Four = tuple[int, int, int, int]
@@ -87,9 +88,8 @@ def _corner_words(opcode: int) -> int:
 
 
 @inline
-def _read_corner(words: Pointer, at: int, offset: int) -> tuple[int, int]:
+def _read_corner(opcode: int, words: Pointer, at: int, offset: int) -> tuple[int, int]:
     """The position and attributes of the corner that is `at` words after the first."""
-    opcode = words[0] >> 24
     color = words[where(opcode & packets.GOURAUD != 0, at, 0)] & _COLOR
     uv = words[at + 1 + (opcode & packets.TEXTURED != 0)] & 0xFFFF  # Unused if untextured.
     color = where(_is_raw(opcode), _NEUTRAL, color)
@@ -97,13 +97,12 @@ def _read_corner(words: Pointer, at: int, offset: int) -> tuple[int, int]:
 
 
 @inline
-def _read_polygon(words: Pointer, offset: int) -> _Polygon:
-    opcode = words[0] >> 24
+def _read_polygon(opcode: int, words: Pointer, offset: int) -> _Polygon:
     stride, triangles = _corner_words(opcode), 1 + (opcode & packets.QUAD != 0)
-    p0, a0 = _read_corner(words, int64(0), offset)
-    p1, a1 = _read_corner(words, stride, offset)
-    p2, a2 = _read_corner(words, 2 * stride, offset)
-    p3, a3 = _read_corner(words, (triangles + 1) * stride, offset)
+    p0, a0 = _read_corner(opcode, words, int64(0), offset)
+    p1, a1 = _read_corner(opcode, words, stride, offset)
+    p2, a2 = _read_corner(opcode, words, 2 * stride, offset)
+    p3, a3 = _read_corner(opcode, words, (triangles + 1) * stride, offset)
     return _Polygon((p0, p1, p2, p3), (a0, a1, a2, a3), triangles)
 
 
@@ -175,9 +174,9 @@ def _split_box(chip: Chip) -> None:
 
 
 @inline
-def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
-    registers, opcode = chip.registers, words[0] >> 24
-    polygon = _read_polygon(words, registers.offset)
+def _queue_polygon(chip: Chip, opcode: int, words: Pointer, nearness: Pointer) -> bool:
+    registers = chip.registers
+    polygon = _read_polygon(opcode, words, registers.offset)
     follows = _role(chip, nearness) == packets.NEXT_PASS and chip.passes_left > 0
     if follows:
         _split_box(chip)
@@ -195,7 +194,7 @@ def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
         for attributes in polygon.attributes:
             region |= textures.cell(attributes >> _UV_SHIFT)
         region = textures.through_window(chip, region)
-        slot = textures.find(chip, words[2] >> 16, region)
+        slot = textures.find(chip, page, words[2] >> 16, region)
         if slot == textures.NOT_READY:
             return False
         style = _apply_texture(chip, out[0], slot, region)
@@ -208,8 +207,9 @@ def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
     if may_fuse and _fuse_fog(chip, polygon, style):
         return True
     _set_triangle(out[0], polygon, int64(0), style)
-    _set_triangle(out[1], polygon, int64(1), style)
-    _share_texture(out[1], out[0])
+    if polygon.triangles == 2:
+        _set_triangle(out[1], polygon, int64(1), style)
+        _share_texture(out[1], out[0])
     if chip.visibility != state.BY_ORDER:
         _record_depth(chip, opcode, nearness, follows)
     if not shaded and not follows and _is_box(chip, polygon, nearness):
@@ -218,6 +218,18 @@ def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
     else:
         _commit(chip, polygon.triangles)
     return True
+
+
+@inline
+def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
+    opcode = words[0] >> 24
+    blended, kind = opcode & packets.BLENDED, opcode & ~packets.BLENDED
+    # The commonest layouts get copies of their own, in which LLVM knows where each word is.
+    if kind == _MODULATED:
+        return _queue_polygon(chip, _MODULATED | blended, words, nearness)
+    if kind == _MODULATED | packets.QUAD:
+        return _queue_polygon(chip, _MODULATED | packets.QUAD | blended, words, nearness)
+    return _queue_polygon(chip, opcode, words, nearness)
 
 
 @inline
@@ -232,7 +244,7 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
     registers, opcode = chip.registers, words[0] >> 24
     if not registers.accepting:
         return False
-    corner, attributes = _read_corner(words, int64(0), registers.offset)
+    corner, attributes = _read_corner(opcode, words, int64(0), registers.offset)
     width = height = pointer(_SIDES)[(opcode & packets.FIXED_SIZE) >> 3]
     if width == 0:
         size = words[3 if opcode & packets.TEXTURED else 2]
@@ -248,7 +260,7 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
         v0, v1 = _sprite_ends(uv >> 8, height, mode & packets.FLIP_Y)
         region = textures.cell(u0 | v0 << 8) | textures.cell(u1 | v1 << 8)
         region = textures.through_window(chip, region)
-        slot = textures.find(chip, words[2] >> 16, region)
+        slot = textures.find(chip, mode, words[2] >> 16, region)
         if slot == textures.NOT_READY:
             return False
         style |= _apply_texture(chip, out, slot, region) | mode & state.FLIPS

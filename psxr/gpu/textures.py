@@ -9,8 +9,6 @@ is drawn. So a command that samples its own target reads all its texels before i
 
 from typing import NamedTuple
 
-import numpy as np
-
 from psxr.gpu import state
 from psxr.gpu.packets import VRAM_WIDTH
 from psxr.gpu.state import ROW_SHIFT, Chip, Texture
@@ -26,7 +24,6 @@ _CELL = 8
 _HELD = 1 << 16  # In a key, in place of a palette's address.
 _PAGE_SHIFT = 17
 _IN_USE = 1 << 30
-_PALETTE_LENGTHS = np.array([16, 256, 0, 0])
 
 
 class Box(NamedTuple):
@@ -116,8 +113,8 @@ def _palette_box(chip: Chip, palette: int, length: int) -> Box:
 
 @inline
 def _palette_length(key: int) -> int:
-    length: int = pointer(_PALETTE_LENGTHS)[key >> _PAGE_SHIFT + 7 & 3]
-    return length
+    depth = key >> _PAGE_SHIFT + 7 & 3
+    return 16 << 4 * depth if depth < 2 else 0
 
 
 @inline
@@ -230,18 +227,20 @@ def _prepare(chip: Chip, slot: int, key: int, region: int) -> bool:
 
 
 @inline
-def find(chip: Chip, palette: int, region: int) -> int:
-    """The slot with `region` of the current page, or NOT_READY if the batch must be drawn first."""
+def find(chip: Chip, page: int, palette: int, region: int) -> int:
+    """The slot with `region` of a page, or NOT_READY if the batch must be drawn first."""
     registers = chip.registers
-    key = _IN_USE | (registers.draw_mode & PAGE_BITS) << _PAGE_SHIFT
+    key = _IN_USE | (page & PAGE_BITS) << _PAGE_SHIFT
     length = _palette_length(key)
     if length:
         palette &= chip.y_mask << 6 | 63
         loads = (palette != registers.palette) | (length > registers.palette_length)
         registers.palette = palette
         registers.palette_length = where(loads, length, registers.palette_length)
-        registers.palette_held = where(loads, 0, registers.palette_held)
-        key |= where(registers.palette_held != 0, _HELD, palette)
+        if registers.palette_held:
+            registers.palette_held = not loads
+            palette = palette if loads else _HELD
+        key |= palette
     textures = pointer(chip.textures)
     slot: int = key * 0x9E3779B1 >> 24 & state.TEXTURE_SLOTS - 1
     while textures[slot].key != key and textures[slot].key != 0:
