@@ -1,0 +1,129 @@
+"""`psxr diff`, and the options and output that `psxr test` shares with it."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from psxr.cli.options import F
+
+if TYPE_CHECKING:
+    from psxr.regress.compare import Tolerance
+    from psxr.regress.outcome import Outcome
+
+_MOST_LISTED = 50
+
+
+def _parse_boxes(
+    _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
+) -> tuple[tuple[int, ...], ...]:
+    for text in texts:
+        if not re.fullmatch(r"\d{1,9}(, *\d{1,9}){3}", text):
+            raise click.BadParameter(f"expected X,Y,WIDTH,HEIGHT, such as 0,0,64,8, not {text!r}")
+    return tuple(tuple(map(int, text.split(","))) for text in texts)
+
+
+_COMPARISON_OPTIONS = [
+    click.option(
+        "-o",
+        "--out",
+        type=click.Path(path_type=Path, file_okay=False),
+        default="psxr-diff",
+        show_default=True,
+        help="Where the pictures of failures go.",
+    ),
+    click.option(
+        "--report",
+        type=click.Path(path_type=Path, dir_okay=False),
+        metavar="FILE.html",
+        help="Write the results as one page.",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print the results as JSON."),
+    click.option(
+        "--max-step", default=0, metavar="N", help="Let channels move this far, out of 255."
+    ),
+    click.option("--max-pixels", default=0, metavar="N", help="Let this many pixels change."),
+    click.option("--max-percent", default=0.0, metavar="P", help="Let this share change."),
+    click.option(
+        "--ignore",
+        multiple=True,
+        callback=_parse_boxes,
+        metavar="X,Y,W,H",
+        help="Leave out a region. Can be repeated.",
+    ),
+]
+
+
+def comparison_options(command: F) -> F:
+    for option in reversed(_COMPARISON_OPTIONS):
+        command = option(command)
+    return command
+
+
+def take_tolerance(given: dict[str, Any]) -> "Tolerance":
+    """Remove the options that make up a tolerance."""
+    from psxr.regress.compare import Tolerance
+
+    return Tolerance(*map(given.pop, ("max_step", "max_pixels", "max_percent", "ignore")))
+
+
+def conclude(
+    outcomes: Sequence["Outcome"],
+    out: Path,
+    report: Path | None,
+    as_json: bool,
+    **lists: list[str],
+) -> int:
+    """Print the results and any named `lists`, write the pictures, and give the exit code."""
+    from psxr.regress.outcome import leave_pictures
+    from psxr.regress.report import tally, write_report
+
+    failures = [outcome for outcome in outcomes if outcome.failed]
+    if as_json:
+        results = {
+            "passed": not failures,
+            "compared": len(outcomes),
+            "failures": [failure.to_json() for failure in failures],
+            "tolerated": [each.to_json() for each in outcomes if each.status == "tolerated"],
+        }
+        click.echo(json.dumps(results | lists, indent=2))
+    else:
+        _list([_describe(failure) for failure in failures])
+        for kind, names in lists.items():
+            _list([f"{kind}: {name}" for name in names])
+        for note in dict.fromkeys(note for failure in failures for note in failure.notes):
+            click.echo(note)
+        click.echo(tally(outcomes) + (f"; their pictures are in {out}" if failures else ""))
+    if report:
+        write_report(report, outcomes, lists.get("stale", ()))
+    leave_pictures(outcomes, out)
+    return 1 if failures else 0
+
+
+def _describe(failure: "Outcome") -> str:
+    accept = f"\n  to accept: {failure.accept}" if failure.accept else ""
+    return f"{failure.name}: {failure.summary}{accept}"
+
+
+def _list(entries: list[str]) -> None:
+    for entry in entries[:_MOST_LISTED]:
+        click.echo(entry)
+    if len(entries) > _MOST_LISTED:
+        click.echo(f"and {len(entries) - _MOST_LISTED:,} more, which --json lists")
+
+
+@click.command()
+@click.argument("expected", type=click.Path(path_type=Path))
+@click.argument("actual", type=click.Path(path_type=Path))
+@comparison_options
+def diff(
+    expected: Path, actual: Path, out: Path, report: Path | None, as_json: bool, **limits: Any
+) -> int:
+    """Compare two images, or two folders of images, pixel for pixel."""
+    from psxr.regress.diff import diff as diff_paths
+
+    outcomes = diff_paths(expected, actual, take_tolerance(limits), skip=out)
+    return conclude(outcomes, out, report, as_json)

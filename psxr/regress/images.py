@@ -1,0 +1,94 @@
+"""Image files of any origin as RGBA bytes, and back."""
+
+import contextlib
+import io
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageSequence, PngImagePlugin, UnidentifiedImageError
+
+from psxr.errors import Error
+
+Pixels = NDArray[np.uint8]  # (height, width, 4), contiguous
+
+SUFFIXES = frozenset(
+    {".apng", ".bmp", ".gif", ".jpeg", ".jpg", ".png", ".ppm", ".tga", ".tif", ".tiff", ".webp"}
+)
+MAX_PIXELS = 8192 * 8192
+
+_FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "TGA")
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Ours is lower.
+
+
+class ImageFile:
+    """A file's bytes, which are decoded only if they have to be."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            if path.exists() and not path.is_file():
+                raise Error(f"{path}: is not a file")
+            self.data = path.read_bytes()
+        except OSError as error:
+            raise Error(f"{path}: cannot be read: {error.strerror}") from None
+
+    def frames(self) -> Iterator[Pixels]:
+        """The picture, or each frame of an animation as it is shown."""
+        with self._opened() as image:
+            yield from map(to_rgba, ImageSequence.Iterator(image))
+
+    def is_still_png(self) -> bool:
+        """Whether it is one PNG picture. If so, its checksums are verified."""
+        with self._opened() as image:
+            still = image.format == "PNG" and not getattr(image, "is_animated", False)
+            if still:
+                image.verify()
+            return still
+
+    def software(self) -> str | None:
+        """The program that a PNG says it was written by."""
+        with self._opened() as image:
+            return image.info.get("Software")
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[Image.Image]:
+        try:
+            with Image.open(io.BytesIO(self.data), formats=_FORMATS) as image:
+                if image.width * image.height > MAX_PIXELS:
+                    raise Image.DecompressionBombError
+                yield image
+        except UnidentifiedImageError:
+            raise Error(f"{self.path}: not an image in a known format, such as PNG") from None
+        except Image.DecompressionBombError:
+            raise Error(f"{self.path}: is over the limit of {MAX_PIXELS:,} pixels") from None
+        except Exception as error:  # Each of Pillow's decoders has its own ways to fail.
+            raise Error(f"{self.path}: the image is damaged: {error}") from None
+
+
+def to_rgba(image: Image.Image) -> Pixels:
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit greys at 255.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
+
+
+def is_opaque(pixels: Pixels) -> bool:
+    return bool(pixels[..., 3].min() == 255)
+
+
+def to_png(pixels: Pixels, *, software: str | None = None, effort: int = 1) -> bytes:
+    """A PNG, with no alpha channel if it needs none. `effort` is zlib's level."""
+    image, text, out = Image.fromarray(pixels), PngImagePlugin.PngInfo(), io.BytesIO()
+    if software:
+        text.add_text("Software", software)
+    image = image.convert("RGB") if is_opaque(pixels) else image
+    image.save(out, "PNG", compress_level=effort, pnginfo=text)
+    return out.getvalue()
+
+
+def from_png(data: bytes) -> Pixels:
+    """The inverse of `to_png`."""
+    return to_rgba(Image.open(io.BytesIO(data)))

@@ -1,0 +1,70 @@
+import shlex
+import subprocess
+import sys
+import tomllib
+
+from tests.regress.support import ROOT, SPINNING_BOX, WITH_CHECKOUT, contents
+
+PLUGIN = "psxr.regress.plugin"
+TESTS = """
+import numpy as np, psxr, pytest
+
+def test_file(psxr_golden):
+    psxr_golden("box.toml")
+
+@pytest.mark.parametrize("color", ["#ff0000", "#00ff00"])
+def test_scene(psxr_golden, color):
+    psxr_golden(psxr.load("box.toml", {"object.color": color}), frames=3)
+
+def test_pictures(psxr_golden):
+    frame = psxr.Renderer(psxr.Scene(objects=[psxr.Object(shape="box")])).render()
+    psxr_golden(frame)
+    psxr_golden(frame.rgb[:8, :8])
+    psxr_golden(frame.image.rotate(90), name="turned")
+"""
+
+
+def run_pytest(folder, *arguments):
+    command = [sys.executable, "-m", "pytest", "-p", PLUGIN, "-q", *arguments]
+    return subprocess.run(command, cwd=folder, env=WITH_CHECKOUT, capture_output=True, text=True)
+
+
+def test_the_fixture_fails_without_baselines_and_accepts_one_test_at_a_time(tmp_path):
+    (tmp_path / "box.toml").write_text(SPINNING_BOX)
+    (tmp_path / "test_art.py").write_text(TESTS)
+
+    assert "4 failed" in run_pytest(tmp_path).stdout
+    assert not (tmp_path / "baselines").exists()
+    assert "4 passed" in run_pytest(tmp_path, "--psxr-update").stdout
+    before = contents(tmp_path / "baselines")
+    assert len(before) == 3 + 2 + 3
+    assert {"box/frame_0005.png", "test_art/test_pictures.2.png", "turned.png"} < set(before)
+
+    (tmp_path / "box.toml").write_text(SPINNING_BOX.replace("#c08040", "#c08048"))
+    out = run_pytest(tmp_path, "--psxr-report", "report.html").stdout
+    assert "1 failed, 3 passed" in out
+    assert contents(tmp_path / "baselines") == before
+    assert (tmp_path / "psxr-diff/box/frame_0005.diff.png").exists()
+    assert "3 of 8 images failed" in (tmp_path / "report.html").read_text("utf-8")
+
+    accept = shlex.split(out.partition("To accept: ")[2].splitlines()[0])
+    assert "1 passed" in run_pytest(tmp_path, *accept[1:]).stdout
+    after = contents(tmp_path / "baselines")
+    assert {name.split("/")[0] for name in after if after[name] != before[name]} == {"box"}
+
+
+def test_loading_the_plugin_imports_no_library(tmp_path):
+    (tmp_path / "test_light.py").write_text(
+        "import sys\n"
+        "def test_modules():\n"
+        f"    assert {PLUGIN!r} in sys.modules\n"
+        "    assert not {'numba', 'numpy', 'PIL'} & set(sys.modules)\n"
+    )
+
+    assert "1 passed" in run_pytest(tmp_path).stdout
+
+
+def test_the_entry_point_has_the_name_that_p_gives_so_that_both_load_it_once():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+
+    assert project["entry-points"]["pytest11"] == {PLUGIN: PLUGIN}
