@@ -126,6 +126,16 @@ def prefetch(typing: Any, base: Any, index: Any) -> Any:
     return types.void(base, types.int64), lower
 
 
+@intrinsic
+def copy_record(typing: Any, target: Any, source: Any) -> Any:
+    """Copy one record over another. Plain assignment takes seconds to compile, a byte at a time."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        cgutils.raw_memcpy(builder, args[0], args[1], _size(context, target), 1)
+
+    return types.void(target, target), lower
+
+
 def _type_of_item(base: Any, index: Any) -> Any:
     if isinstance(base, _PointerType):
         return types.int64 if isinstance(base.element, types.Integer) else base.element
