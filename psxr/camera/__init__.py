@@ -1,7 +1,23 @@
-"""The camera: where it stands, where it looks, and how it follows."""
+"""The camera: where it stands, how it follows, its effects, its framing and its moves."""
 
 from psxr.camera.camera import Camera, CameraMode
+from psxr.camera.effects import Effects
+from psxr.camera.framing import Framing
+from psxr.camera.sight import Ray, Sight
+from psxr.camera.station import Station
 from psxr.camera.units import MAX_FOV, MAX_METRES, MIN_FOV
 from psxr.camera.view import View
 
-__all__ = ["MAX_FOV", "MAX_METRES", "MIN_FOV", "Camera", "CameraMode", "View"]
+__all__ = [
+    "MAX_FOV",
+    "MAX_METRES",
+    "MIN_FOV",
+    "Camera",
+    "CameraMode",
+    "Effects",
+    "Framing",
+    "Ray",
+    "Sight",
+    "Station",
+    "View",
+]

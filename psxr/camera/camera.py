@@ -1,42 +1,23 @@
 """The `Camera` class: modes and validation, over the kernels that do its arithmetic."""
 
-from collections.abc import Sequence
 from enum import Enum
-from typing import Any, Protocol, Self
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Self
 
 from psxr import fixed
 from psxr.camera import motion
-from psxr.camera.state import STATE
+from psxr.camera.settings import Setting
+from psxr.camera.smoothed import Smoothed
 from psxr.camera.units import (
     ANGLE,
     COORDINATE,
     DISTANCE,
-    FOV,
-    MAX_ANGLE,
-    ORTHO_HEIGHT,
-    Unit,
+    Numbers,
+    Target,
+    Triple,
     angle_step,
-    check,
+    check_point,
+    locate,
 )
-from psxr.camera.view import View, axes_q30, view_fields
-
-_MAX_HEIGHT_PX = 1024  # All of VRAM. At the narrowest lens, h still fits the GTE's 16 bits.
-
-Numbers = Sequence[float] | NDArray[Any]
-Triple = tuple[float, float, float]
-
-
-class Positioned(Protocol):
-    """Anything that has a place in the world, such as an object of a scene."""
-
-    @property
-    def position(self) -> Numbers: ...
-
-
-Target = Numbers | Positioned
 
 
 class CameraMode(Enum):
@@ -47,51 +28,46 @@ class CameraMode(Enum):
     FREE_LOOK = "free_look"
 
 
-def _locate(name: str, target: Target | None) -> fixed.Vector:
-    point: fixed.Vector = COORDINATE.several(name, getattr(target, "position", target), 3)
-    return point
-
-
-def _directions(rows_q30: fixed.Matrix) -> tuple[Triple, Triple, Triple]:
-    a, b, c = ((x / fixed.ONE_Q30, y / fixed.ONE_Q30, z / fixed.ONE_Q30) for x, y, z in rows_q30)
-    return a, b, c
-
-
-class Camera:
+class Camera(Smoothed):
     """A fixed-point camera, in metres, degrees and seconds.
 
     With zero angles it looks along -Z, with +Y up. It starts in FIXED mode. A bad value raises
     `psxr.Error` and changes nothing.
     """
 
-    __slots__ = ("_earlier_mode", "_mode", "_state", "_target")
+    __slots__ = ("_earlier_mode", "_mode", "_paused", "_target")
+
+    target_offset: Setting[Triple] = Setting((0.0, 0.0, 0.0), check_point)
 
     def __init__(
         self, position: Numbers = (0, 0, 0), angles: Numbers = (0, 0, 0), fov: float = 60
     ) -> None:
-        self._state: np.void = np.zeros(1, STATE)[0]
         self._mode = self._earlier_mode = CameraMode.FIXED
         self._target: Target | None = None
-        self._place(position, angles)
-        self.fov = fov
-        self.max_angles = (90, 180, 90)
+        self._paused = False
+        super().__init__(position, angles, fov)
 
     def __repr__(self) -> str:
         return f"<Camera {self._mode.name} at {self.position}, angles {self.angles}>"
 
     def copy(self) -> Self:
         """Return an independent camera that follows the same target."""
-        twin = object.__new__(type(self))
-        twin._state = np.array([self._state])[0]
-        twin._mode, twin._earlier_mode, twin._target = self._mode, self._earlier_mode, self._target
+        twin = super().copy()
+        twin._mode, twin._earlier_mode = self._mode, self._earlier_mode
+        twin._target, twin._paused = self._target, self._paused
         return twin
 
-    __copy__ = copy
-
-    def view(self, height_px: int) -> View:
-        """Return the integers that draw this camera's picture in a viewport of that height."""
-        height = check("the viewport's height", height_px, 1, _MAX_HEIGHT_PX, "pixels")
-        return View(*view_fields(self._state, round(height)))
+    def update(self, dt: float = 0) -> None:
+        """Let `dt` seconds pass: read the target again, orbit, catch up and run the effects."""
+        yaw, moved = angle_step("orbit_speed", self.orbit_speed, dt), (0, 0, 0)
+        if self._mode is CameraMode.FOLLOW:
+            if not self._paused:
+                point = self._locate(self._target)
+                moved = fixed.subtract(point, self._state["target"].tolist())
+                self._state["target"] = point
+            self._advance_orbit(0, yaw)
+        self._chase_for(dt, moved)
+        super().update(dt)
 
     # Modes
 
@@ -102,7 +78,7 @@ class Camera:
 
     def fix(self, position: Numbers | None = None, angles: Numbers | None = None) -> None:
         """Enter FIXED mode, and remember the mode that was left."""
-        self._place(position, angles)
+        self._stand(position, angles)
         if self._mode is not CameraMode.FIXED:
             self._mode, self._earlier_mode = CameraMode.FIXED, self._mode
 
@@ -111,133 +87,40 @@ class Camera:
         if self._mode is not CameraMode.FIXED:
             return
         if self._earlier_mode is CameraMode.FOLLOW:
-            self._state["target"] = _locate("target", self._target)
-        self._mode, self._earlier_mode = self._earlier_mode, CameraMode.FIXED
-        self._settle()
+            self._state["target"] = self._locate(self._target)
+        with self._gliding():
+            self._mode, self._earlier_mode = self._earlier_mode, CameraMode.FIXED
+            self._settle()
 
     def follow(self, target: Target, distance: float = 3, offset: Numbers = (0, 0)) -> None:
         """Enter FOLLOW mode: orbit a point, or anything with a `position`, and face it."""
-        state = self._state
-        state["target"], state["distance"], state["offset"] = (
-            _locate("target", target),
-            DISTANCE.one("distance", distance),
-            COORDINATE.several("offset", offset, 2),
+        state, checked = (
+            self._state,
+            (
+                self._locate(target),
+                DISTANCE.one("distance", distance),
+                COORDINATE.several("offset", offset, 2),
+            ),
         )
-        self._mode, self._target = CameraMode.FOLLOW, target
-        self._settle()
+        with self._gliding():
+            state["target"], state["distance"], state["offset"] = checked
+            self._mode, self._target, self._paused = CameraMode.FOLLOW, target, False
+            self._settle()
 
     def clear_follow(self) -> None:
         """Forget the target. A following camera becomes FIXED where it stands."""
         self._target = None
+        self._stand(None, None)
         self._leave(CameraMode.FOLLOW)
 
     def free_look(self, position: Numbers | None = None, angles: Numbers | None = None) -> None:
         """Enter FREE_LOOK mode, to be steered by `turn_by` and `position`."""
-        self._place(position, angles)
+        self._stand(position, angles)
         self._mode = CameraMode.FREE_LOOK
 
     def clear_free_look(self) -> None:
         """End FREE_LOOK mode. The camera becomes FIXED where it stands."""
         self._leave(CameraMode.FREE_LOOK)
-
-    def update(self, dt: float = 0) -> None:
-        """In FOLLOW mode, read the target again and orbit at `orbit_speed` for `dt` seconds."""
-        yaw = angle_step("orbit_speed", self.orbit_speed, dt)
-        if self._mode is CameraMode.FOLLOW:
-            self._state["target"] = _locate("target", self._target)
-            self._advance_orbit(0, yaw)
-
-    # Place and direction
-
-    @property
-    def position(self) -> Triple:
-        """Where the camera is."""
-        x, y, z = self._read("position", COORDINATE)
-        return x, y, z
-
-    @position.setter
-    def position(self, position: Numbers) -> None:
-        self._state["position"] = COORDINATE.several("position", position, 3)
-
-    @property
-    def angles(self) -> Triple:
-        """Pitch (up), yaw (left) and roll (left side down). Setting wraps, and does not clamp."""
-        pitch, yaw, roll = self._read("angles", ANGLE)
-        return pitch, yaw, roll
-
-    @angles.setter
-    def angles(self, angles: Numbers) -> None:
-        self._state["angles"] = [fixed.wrap_angle(a) for a in ANGLE.several("angles", angles, 3)]
-
-    @property
-    def max_angles(self) -> Triple:
-        """How far `turn_by` can take each angle either way. At 180 it wraps instead."""
-        pitch, yaw, roll = self._read("max_angles", MAX_ANGLE)
-        return pitch, yaw, roll
-
-    @max_angles.setter
-    def max_angles(self, angles: Numbers) -> None:
-        self._state["max_angles"] = MAX_ANGLE.several("max_angles", angles, 3)
-
-    @property
-    def fov(self) -> float:
-        """The vertical field of view."""
-        return FOV.to_float(int(self._state["fov"]))
-
-    @fov.setter
-    def fov(self, fov: float) -> None:
-        self._state["fov"] = FOV.one("fov", fov)
-
-    @property
-    def ortho_height(self) -> float | None:
-        """The metres that an orthographic picture's height shows, or None for perspective."""
-        return ORTHO_HEIGHT.to_float(int(self._state["ortho_height"])) or None
-
-    @ortho_height.setter
-    def ortho_height(self, height: float | None) -> None:
-        shown = 0 if height is None else ORTHO_HEIGHT.one("ortho_height", height)
-        self._state["ortho_height"] = shown
-
-    def turn_by(
-        self, pitch: float = 0, yaw: float = 0, roll: float = 0, *, dt: float | None = None
-    ) -> None:
-        """Add to the angles, within `max_angles`. With `dt`, they are degrees a second."""
-        change = (
-            angle_step("pitch", pitch, dt),
-            angle_step("yaw", yaw, dt),
-            angle_step("roll", roll, dt),
-        )
-        motion.turn(self._state, change)
-
-    def look_at(self, target: Target) -> None:
-        """Face a point, or anything with a `position`, keeping the roll."""
-        motion.aim(self._state, _locate("look_at", target))
-
-    @property
-    def rotation_matrix(self) -> tuple[Triple, Triple, Triple]:
-        """The rows of the matrix that turns the camera's directions into the world's."""
-        return _directions(fixed.transpose(axes_q30(self._state)))
-
-    @property
-    def inverse_rotation_matrix(self) -> tuple[Triple, Triple, Triple]:
-        """The rows of the matrix that turns the world's directions into the camera's."""
-        return _directions(axes_q30(self._state))
-
-    @property
-    def right(self) -> Triple:
-        """The unit vector towards the right of the picture."""
-        return self.inverse_rotation_matrix[0]
-
-    @property
-    def up(self) -> Triple:
-        """The unit vector towards the top of the picture."""
-        return self.inverse_rotation_matrix[1]
-
-    @property
-    def forward(self) -> Triple:
-        """The unit vector along which the camera looks."""
-        x, y, z = self.inverse_rotation_matrix[2]
-        return 0 - x, 0 - y, 0 - z  # Plain negation would give -0.0.
 
     # Following
 
@@ -248,9 +131,10 @@ class Camera:
 
     @target.setter
     def target(self, target: Target) -> None:
-        self._state["target"] = _locate("target", target)
-        self._target = target
-        self._settle()
+        point = self._locate(target)
+        with self._gliding():
+            self._state["target"], self._target = point, target
+            self._settle()
 
     @property
     def distance(self) -> float:
@@ -318,7 +202,7 @@ class Camera:
         """The vector from the target to the camera in FOLLOW mode, and otherwise zero."""
         if self._mode is not CameraMode.FOLLOW:
             return 0.0, 0.0, 0.0
-        x, y, z = map(fixed.to_float, (self._state["position"] - self._state["target"]).tolist())
+        x, y, z = map(fixed.to_float, (self._placed()["position"] - self._state["target"]).tolist())
         return x, y, z
 
     @property
@@ -329,17 +213,40 @@ class Camera:
 
     @swing_target.setter
     def swing_target(self, target: Target) -> None:
-        self._state["swing_target"] = _locate("swing_target", target)
+        self._state["swing_target"] = locate("swing_target", target)
 
-    def _read(self, field: str, unit: Unit) -> list[float]:
-        return [unit.to_float(value) for value in self._state[field].tolist()]
+    @property
+    def paused(self) -> bool:
+        """Whether the target is being ignored."""
+        return self._paused
 
-    def _place(self, position: Numbers | None, angles: Numbers | None) -> None:
-        point = None if position is None else COORDINATE.several("position", position, 3)
-        if angles is not None:
-            self.angles = angles
-        if point is not None:
-            self._state["position"] = point
+    def pause(self) -> None:
+        """Stop reading the target, so that `move_to` and `nudge` can pan away from it."""
+        self._paused = True
+
+    def resume(self) -> None:
+        """Go back to the target, smoothly if the camera is smoothed."""
+        self._paused = False
+        if self._target is not None:
+            self.target = self._target
+
+    def _locate(self, target: Target | None) -> fixed.Vector:
+        return fixed.add(locate("target", target), locate("target_offset", self.target_offset))
+
+    def _setting_changed(self, name: str) -> None:
+        super()._setting_changed(name)
+        if name == "target_offset" and not self._paused:
+            self.resume()
+
+    def _stand(self, position: Numbers | None, angles: Numbers | None) -> None:
+        """Go to what is given. For the rest, a following camera stops where it has got to."""
+        if self._mode is CameraMode.FOLLOW and self._placed() is not self._state:
+            position = self.position if position is None else position
+            angles = self.angles if angles is None else angles
+        self._place(position, angles)
+
+    def _centre_field(self) -> str:
+        return "target" if self._mode is CameraMode.FOLLOW else "position"
 
     def _leave(self, mode: CameraMode) -> None:
         if self._mode is mode:

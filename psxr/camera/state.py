@@ -34,3 +34,9 @@ def load(field: NDArray[np.int64]) -> Vector:
 def store(field: NDArray[np.int64], vector: Vector) -> None:
     """Write a field of three numbers."""
     field[0], field[1], field[2] = vector
+
+
+def copy_record(record: np.void) -> np.void:
+    """Copy a record as bytes. numpy's own copy goes field by field, ten times as slowly."""
+    twin: np.void = np.frombuffer(bytearray(record.tobytes()), record.dtype)[0]
+    return twin

@@ -1,10 +1,11 @@
 """Checked conversions between the user's metres, degrees and seconds and a camera's integers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psxr import fixed
 from psxr.errors import Error
@@ -13,8 +14,22 @@ MAX_METRES = 1_000_000  # Keeps the distance between any two points within the k
 MIN_FOV, MAX_FOV = 1, 179
 MIN_ORTHO_HEIGHT = 0.01
 _MAX_DEGREES = 1_000_000_000
-_MAX_SECONDS = 1_000_000
+MAX_SECONDS = 1_000_000_000
 _NUMBER = (float, int, Fraction, np.floating, np.integer)
+
+Numbers = Sequence[float] | NDArray[Any]
+Triple = tuple[float, float, float]
+Box = tuple[Triple, Triple]
+
+
+class Positioned(Protocol):
+    """Anything that has a place in the world, such as an object of a scene."""
+
+    @property
+    def position(self) -> Numbers: ...
+
+
+Target = Numbers | Positioned
 
 
 def check(name: str, value: object, low: float, high: float, label: str) -> float:
@@ -22,6 +37,35 @@ def check(name: str, value: object, low: float, high: float, label: str) -> floa
     if isinstance(value, _NUMBER) and low <= value <= high:
         return float(value)
     raise Error(f"camera: {name} must be from {low:,} to {high:,} {label}, not {value!r}")
+
+
+def check_several(name: str, values: Any, count: int, low: float, high: float, label: str) -> Any:
+    """Return a sequence of `count` such numbers as a tuple of floats."""
+    try:
+        fits = len(values) == count
+    except TypeError:
+        fits = False
+    if not fits:
+        raise Error(f"camera: {name} must be {count} numbers, not {values!r}")
+    return tuple([check(name, value, low, high, label) for value in values])
+
+
+def check_point(name: str, point: Any) -> Triple:
+    """Return a point, or the `position` of anything that has one, as floats."""
+    x, y, z = check_several(
+        name, getattr(point, "position", point), 3, -MAX_METRES, MAX_METRES, "metres"
+    )
+    return x, y, z
+
+
+def check_box(name: str, box: Any) -> Box:
+    """Return two opposite corners as the lowest and the highest."""
+    if not isinstance(box, Sequence | np.ndarray) or len(box) != 2:
+        raise Error(f"camera: {name} must be two opposite corners, not {box!r}")
+    (x0, x1), (y0, y1), (z0, z1) = map(
+        sorted, zip(check_point(name, box[0]), check_point(name, box[1]), strict=True)
+    )
+    return (x0, y0, z0), (x1, y1, z1)
 
 
 class Unit(NamedTuple):
@@ -39,13 +83,8 @@ class Unit(NamedTuple):
 
     def several(self, name: str, values: Any, count: int) -> Any:
         """Check and convert a sequence of `count` numbers, to a tuple."""
-        try:
-            fits = len(values) == count
-        except TypeError:
-            fits = False
-        if not fits:
-            raise Error(f"camera: {name} must be {count} numbers, not {values!r}")
-        return tuple([self.one(name, value) for value in values])
+        checked = check_several(name, values, count, self.low, self.high, self.label)
+        return tuple(map(self.to_fixed, checked))
 
 
 def _metres(low: float) -> Unit:
@@ -69,9 +108,15 @@ MAX_ANGLE = _degrees(0, 180)
 FOV = _degrees(MIN_FOV, MAX_FOV)
 
 
+def locate(name: str, target: Target | None) -> fixed.Vector:
+    """Return a point, or the `position` of anything that has one, in 20.12."""
+    x, y, z = check_point(name, target)
+    return fixed.from_float(x), fixed.from_float(y), fixed.from_float(z)
+
+
 def angle_step(name: str, degrees: float, dt: float | None) -> int:
     """Convert a change of angle. With `dt`, `degrees` is a rate for that many seconds."""
     if dt is None:
         return ANGLE.one(name, degrees)
     rate = check(name, degrees, ANGLE.low, ANGLE.high, "degrees a second")
-    return ANGLE.one(f"{name} times dt", rate * check("dt", dt, 0, _MAX_SECONDS, "seconds"))
+    return ANGLE.one(f"{name} times dt", rate * check("dt", dt, 0, MAX_SECONDS, "seconds"))

@@ -9,6 +9,9 @@ from psxr.camera.state import load
 from psxr.fixed import Matrix, Vector
 from psxr.jit import kernel
 
+_MAX_H = 0xFFFF  # The GTE's register.
+_MAX_SCALE_Q16 = 100_000 << 16
+
 
 class View(NamedTuple):
     """A camera in the console's view space: +X right, +Y down, +Z into the screen."""
@@ -27,12 +30,15 @@ def axes_q30(state: np.void) -> Matrix:
 
 
 @kernel
-def view_fields(state: np.void, height_px: int) -> tuple[Matrix, Vector, int, int]:
+def view_fields(state: np.void, height_px: int, zoom_q16: int) -> tuple[Matrix, Vector, int, int]:
     """Return the fields of a `View`. This is the one place where Y up becomes Y down."""
     right, up, back = axes_q30(state)
     rotation = (fixed.scale(right, 1, 18), fixed.scale(up, -1, 18), fixed.scale(back, -1, 18))
     half_fov: int = state["fov"] >> 1
-    twice_h = height_px * fixed.cos_q30(half_fov) // fixed.sin_q30(half_fov)
+    cotangent_q20 = (fixed.cos_q30(half_fov) << 20) // fixed.sin_q30(half_fov)
+    h = fixed.round_shift(height_px * (cotangent_q20 * zoom_q16 >> 8), 29)
     shown_q12: int = state["ortho_height"]
-    scale_q16 = max((height_px << 28) // shown_q12, 1) if shown_q12 else 0
-    return rotation, load(state["position"]), max((twice_h + 1) >> 1, 1), scale_q16
+    scale_q16 = (
+        min(max((height_px * zoom_q16 << 12) // shown_q12, 1), _MAX_SCALE_Q16) if shown_q12 else 0
+    )
+    return rotation, load(state["position"]), min(max(h, 1), _MAX_H), scale_q16

@@ -1,0 +1,223 @@
+"""Where a camera must stand to hold a subject, solved for the shape of the screen."""
+
+import functools
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr.camera.geometry import (
+    along,
+    atan2,
+    between,
+    clamped,
+    half_tangent,
+    orbit_axes,
+    orbit_of,
+    sin_cos,
+    unit,
+)
+from psxr.camera.station import Station
+from psxr.camera.units import (
+    MAX_FOV,
+    MAX_METRES,
+    MIN_FOV,
+    Box,
+    Triple,
+    check,
+    check_box,
+    check_point,
+    check_several,
+)
+from psxr.errors import Error
+
+DEFAULT_ORBIT = (20.0, 30.0)
+DEFAULT_FILL = 0.92  # The rest allows for snapping, and for the poses and turns between samples.
+
+_TURN_SAMPLES = 72
+_CLOSEST = 0.1
+_WIDENING_STEPS = 20
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Framing:
+    """What a picture must hold, and how. Heights are shares of the picture, from its bottom."""
+
+    subject: Any  # (n, 3) points, such as the corners of a box.
+    _: KW_ONLY
+    orbit: tuple[float, float] = DEFAULT_ORBIT
+    fov: float = 60
+    fill: float = DEFAULT_FILL  # Of the width or the height, whichever runs out first.
+    anchor: Triple | None = None  # By default, the subject's middle.
+    anchor_height: float = 0.5
+    head_room: float = 0  # Kept clear above the subject.
+    letterbox: float = 0  # Covered at the top, and again at the bottom.
+    all_round: bool = False  # Fit from every yaw, so that the camera can circle.
+    room: Box | None = None
+    max_distance: float | None = None
+    sun: Triple | None = None  # Towards something at infinity. It replaces the orbit.
+    sun_height: float = 0.8
+    orthographic: bool = False
+
+    def __post_init__(self) -> None:
+        check_several("orbit", self.orbit, 2, -1e6, 1e6, "degrees")
+        check("fov", self.fov, MIN_FOV, MAX_FOV, "degrees")
+        check("fill", self.fill, 0.01, 1, "of the picture")
+        for name in ("anchor_height", "head_room", "letterbox", "sun_height"):
+            check(name, getattr(self, name), 0, 1, "of the picture")
+        for name, checked in (("anchor", check_point), ("sun", check_point), ("room", check_box)):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, checked(name, getattr(self, name)))
+        if self.max_distance is not None:
+            check("max_distance", self.max_distance, 0.001, MAX_METRES, "metres")
+        if self.orthographic and (self.room or self.max_distance or self.sun):
+            raise Error("camera: room, max_distance and sun need a perspective lens")
+        object.__setattr__(self, "subject", _points(self.subject))
+        if min(self._limits) <= 0:
+            raise Error("camera: anchor_height must be within what fill and head_room leave")
+
+    def solve(self, aspect: float) -> Station:
+        """The station for a picture that is `aspect` times as wide as it is high."""
+        return self.confine(self.fit(aspect), aspect)
+
+    def fit(self, aspect: float) -> Station:
+        """The nearest station that holds the subject, wherever that is."""
+        aspect = check("aspect", aspect, 1e-6, 1e6, "times as wide as high")
+        tangent, (below, above), raised = half_tangent(self.fov), self._limits, self._raised
+        pitch, yaw = self._orbit(self.fov)
+        aim = self.anchor or _middle(self.subject, self.all_round)
+        right, up, towards = self._seen_from(aim, pitch, yaw)
+        nearness = 0 if self.orthographic else tangent
+
+        def needs() -> tuple[Floats, Floats]:
+            """Half the height that the picture must have at the aim, for its top and its bottom."""
+            return (
+                (up + (raised + above) * nearness * towards) / above,
+                ((below - raised) * nearness * towards - up) / below,
+            )
+
+        sin_pitch, cos_pitch = sin_cos(pitch)
+        if self.anchor is None and not raised and abs(cos_pitch) > 0.1:
+            # Raise the aim until the top and the bottom ask for the same distance.
+            top, bottom = needs()
+            lift = float(top.max() - bottom.max()) / (cos_pitch * (1 / above + 1 / below))
+            aim = along(aim, (0, 1, 0), lift)
+            up, towards = up - lift * cos_pitch, towards - lift * sin_pitch
+        sides = abs(right) / (aspect * self.fill) + nearness * towards
+        half = float(max(sides.max(), *(need.max() for need in needs())))
+        depth = max(half / tangent, 0) + self.orthographic * float(towards.max())
+        depth = max(depth, float(towards.max()) + _CLOSEST)
+        half = max(half, _CLOSEST / 2) if self.orthographic else depth * tangent
+        _, upward, backward = orbit_axes(pitch, yaw)
+        position = along(along(aim, backward, depth), upward, -raised * half)
+        shown = 2 * half if self.orthographic else None
+        return Station(position, aim, self.fov, 0, self.anchor_height, shown)
+
+    def confine(self, wanted: Station, aspect: float) -> Station:
+        """Bring a station within the room and the maximum distance.
+
+        The lens widens until the subject takes no more of the picture than it would have.
+        """
+        station = self._confined(wanted, wanted.fov)
+        if station == wanted:
+            return wanted
+        allowed = self._share(wanted, aspect)
+        if self._share(station, aspect) <= allowed:
+            return station
+        narrow, wide = wanted.fov, float(MAX_FOV)
+        for _ in range(_WIDENING_STEPS):
+            fov = (narrow + wide) / 2
+            if self._share(self._confined(wanted, fov), aspect) <= allowed:
+                wide = fov
+            else:
+                narrow = fov
+        return self._confined(wanted, wide)
+
+    @property
+    def _raised(self) -> float:
+        """The anchor's place, from -1 at the bottom to 1 at the top."""
+        return 2 * self.anchor_height - 1
+
+    @property
+    def _limits(self) -> tuple[float, float]:
+        """The space below the anchor and above it, in half heights of the picture."""
+        open_half = 1 - 2 * self.letterbox
+        top = min(self.fill * open_half, open_half - 2 * self.head_room)
+        return self.fill * open_half + self._raised, top - self._raised
+
+    def _orbit(self, fov: float) -> tuple[float, float]:
+        if self.sun is None:
+            return self.orbit
+        pitch, yaw = orbit_of(between(self.sun, (0, 0, 0)))
+        return pitch + atan2((2 * self.sun_height - 1) * half_tangent(fov), 1), yaw
+
+    def _seen_from(self, aim: Triple, pitch: float, yaw: float) -> tuple[Floats, Floats, Floats]:
+        """How far right, up and towards the lens each point is from the aim, a row for each yaw."""
+        x, y, z = (self.subject - aim).T
+        sin_yaw, cos_yaw = _all_yaws() if self.all_round else sin_cos(yaw)
+        sin_pitch, cos_pitch = sin_cos(pitch)
+        right, outwards = x * cos_yaw - z * sin_yaw, x * sin_yaw + z * cos_yaw
+        return right, y * cos_pitch - outwards * sin_pitch, y * sin_pitch + outwards * cos_pitch
+
+    def _confined(self, wanted: Station, fov: float) -> Station:
+        position, distance = wanted.position, wanted.distance
+        arm = between(wanted.aim, position)
+        if self.sun is not None and fov != wanted.fov:
+            # A wider lens puts a wider angle between the same two heights.
+            pitch, yaw = orbit_of(arm)
+            pitch += self._orbit(fov)[0] - self._orbit(wanted.fov)[0]
+            pitch -= wanted._replace(fov=fov).orbit[0] - wanted.orbit[0]
+            arm = orbit_axes(pitch, yaw)[2]
+            position = along(wanted.aim, arm, distance)
+        if self.max_distance is not None and distance > self.max_distance:
+            position = along(wanted.aim, unit(arm), self.max_distance)
+        position = clamped(position, self.room) if self.room else position
+        return wanted._replace(position=position, fov=fov)
+
+    def _share(self, station: Station, aspect: float) -> float:
+        """How much of the space that it is allowed the subject takes: 1 when it just fits."""
+        x, y, z = (self.subject - station.position).T
+        right, up, back = (x * a + y * b + z * c for a, b, c in orbit_axes(*station.orbit))
+        half = np.maximum(-back, 1e-9) * half_tangent(station.fov)
+        (below, above), over = self._limits, up / half - self._raised
+        sides = abs(right) / (half * aspect * self.fill)
+        return float(max(sides.max(), over.max() / above, -over.min() / below))
+
+
+def _points(subject: Any) -> Floats:
+    try:
+        points = np.array(subject, np.float64, ndmin=2)
+    except (TypeError, ValueError):
+        points = np.empty(0)
+    if points.shape[1:] != (3,) or not len(points) or not abs(points).max() <= MAX_METRES:
+        raise Error(f"camera: subject must be points of three numbers within {MAX_METRES:,} metres")
+    return points
+
+
+@functools.cache
+def _all_yaws() -> Any:
+    return np.array([sin_cos(360 * i / _TURN_SAMPLES) for i in range(_TURN_SAMPLES)]).T[:, :, None]
+
+
+def _middle(points: Floats, all_round: bool) -> Triple:
+    """The middle of the points' box or, for circling, of their narrowest upright cylinder."""
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    ground = points[:, ::2]
+
+    def farthest(middle: Floats) -> tuple[float, int]:
+        x, z = (ground - middle).T
+        squares = x * x + z * z
+        return squares.max(), int(squares.argmax())
+
+    middle, (best, index) = centre[::2].copy(), farthest(centre[::2])
+    # Ever smaller steps towards the farthest point close in on it.
+    for step in range(4, 68) if all_round else ():
+        middle = middle + (ground[index] - middle) / step
+        square, index = farthest(middle)
+        if square < best:
+            best, centre[::2] = square, middle
+    x, y, z = centre.tolist()
+    return x, y, z

@@ -1,0 +1,175 @@
+"""Questions about a picture: where a point lands, what a pixel looks at, and what is in view."""
+
+import itertools
+from typing import NamedTuple
+
+from psxr import fixed
+from psxr.camera.geometry import along, between, clamped, dot, mixed, unit
+from psxr.camera.units import (
+    MAX_METRES,
+    Box,
+    Numbers,
+    Target,
+    Triple,
+    check,
+    check_box,
+    check_point,
+)
+from psxr.camera.view import View
+
+NEAR = 1 / 32
+FAR = 4.0 * MAX_METRES
+
+Rectangle = tuple[int, int, int, int]  # x, y, width, height
+
+
+class Ray(NamedTuple):
+    origin: Triple
+    direction: Triple  # Of length 1.
+
+    def at(self, distance: float) -> Triple:
+        """The point that far along."""
+        return along(self.origin, self.direction, distance)
+
+    def meets(self, point: Target = (0, 0, 0), normal: Numbers = (0, 1, 0)) -> Triple | None:
+        """Where it hits a plane, by default the ground, or None if it never does."""
+        facing = check_point("normal", normal)
+        gap = dot(between(self.origin, check_point("point", point)), facing)
+        closing = dot(self.direction, facing)
+        return self.at(gap / closing) if closing and gap / closing >= 0 else None
+
+
+class Mapping(NamedTuple):
+    """From a frame's pixels to those of its enlargement: times the scale, plus the corner."""
+
+    scale_x: float = 1
+    scale_y: float = 1
+    left: float = 0
+    top: float = 0
+
+
+class Sight(NamedTuple):
+    """One camera's picture, from the integers that drew it.
+
+    Pixel (x, y) reaches from x to x + 1, so its middle is (x + 0.5, y + 0.5).
+    """
+
+    view: View
+    viewport: Rectangle
+    pixel_aspect: float = 1
+    far: float = FAR  # Where fog ends the view.
+    bar_px: int = 0  # The height of each letterbox bar.
+    snap_q16: tuple[int, int] = (0, 0)  # How far the picture was moved onto the pixel grid.
+    mapping: Mapping = Mapping()
+
+    def to_screen(self, point: Target) -> tuple[float, float] | None:
+        """Where a point lands, in the picture or not. None if it is behind the camera."""
+        x, y, depth = self._to_view(check_point("point", point))
+        if depth < NEAR:
+            return None
+        (centre_x, centre_y), scale, shown = self._centre, self._scale(depth), self.mapping
+        return (
+            (centre_x + x * scale / self.pixel_aspect) * shown.scale_x + shown.left,
+            (centre_y + y * scale) * shown.scale_y + shown.top,
+        )
+
+    def to_world(self, x: float, y: float, depth: float) -> Triple:
+        """The point that lands at (x, y) and lies `depth` metres in front of the camera."""
+        x, y = (check("a pixel", value, -MAX_METRES, MAX_METRES, "pixels") for value in (x, y))
+        depth, shown = check("depth", depth, 0, FAR, "metres"), self.mapping
+        return self._unproject(
+            (x - shown.left) / shown.scale_x, (y - shown.top) / shown.scale_y, depth
+        )
+
+    def ray(self, x: float, y: float) -> Ray:
+        """All the points that land at (x, y)."""
+        origin = self.to_world(x, y, 0)
+        return Ray(origin, unit(between(origin, self.to_world(x, y, 1))))
+
+    def extent(self, depth: float) -> tuple[float, float]:
+        """The width and height in metres of what is visible at a depth."""
+        left, top, right, bottom = self._window
+        scale = self._scale(check("depth", depth, NEAR, FAR, "metres"))
+        return (right - left) * self.pixel_aspect / scale, (bottom - top) / scale
+
+    def corners(self, depth: float) -> list[Triple]:
+        """The corners of what is visible at a depth, clockwise from the top left."""
+        left, top, right, bottom = self._window
+        depth = check("depth", depth, 0, FAR, "metres")
+        pixels = (left, top), (right, top), (right, bottom), (left, bottom)
+        return [self._unproject(x, y, depth) for x, y in pixels]
+
+    def bounds(self, depth: float) -> Box:
+        """The lowest and highest corners of a box around all that is visible up to a depth."""
+        xs, ys, zs = zip(*self.corners(0), *self.corners(depth), strict=True)
+        return (min(xs), min(ys), min(zs)), (max(xs), max(ys), max(zs))
+
+    def region(self, height: float = 0) -> list[Triple]:
+        """The polygon that is visible of level ground at that height. It is empty if none is."""
+        height, side = check("height", height, -MAX_METRES, MAX_METRES, "metres"), MAX_METRES
+        ends = (-side, -side), (side, -side), (side, side), (-side, side)
+        return self._visible_part([(x, height, z) for x, z in ends])
+
+    def sees(self, low: Numbers, high: Numbers) -> bool:
+        """Is any part of the box between two corners in view? What hides it is not considered."""
+        box = check_box("the box", (low, high))
+        inside = self.corners(NEAR)[0]
+        if clamped(inside, box) == inside:
+            return True
+        corners = [(box[x][0], box[y][1], box[z][2]) for x, y, z in _CUBE]
+        return any(self._visible_part([corners[i] for i in side]) for side in _CUBE_SIDES)
+
+    @property
+    def _window(self) -> tuple[int, int, int, int]:
+        x, y, width, height = self.viewport
+        return x, y + self.bar_px, x + width, y + height - self.bar_px
+
+    @property
+    def _centre(self) -> tuple[float, float]:
+        (x, y, width, height), (right, down) = self.viewport, self.snap_q16
+        return x + width / 2 + right / fixed.ONE_Q16, y + height / 2 + down / fixed.ONE_Q16
+
+    def _scale(self, depth: float) -> float:
+        """Pixels a metre."""
+        return self.view.ortho_scale_q16 / fixed.ONE_Q16 or self.view.h / depth
+
+    def _to_view(self, point: Triple) -> Triple:
+        offset = along(point, self.view.position, -1 / fixed.ONE)
+        x, y, depth = (dot(row, offset) / fixed.ONE for row in self.view.rotation)
+        return x, y, depth
+
+    def _unproject(self, x: float, y: float, depth: float) -> Triple:
+        centre_x, centre_y = self._centre
+        metres = 1 / self._scale(depth) if depth or self.view.ortho_scale_q16 else 0
+        seen = (x - centre_x) * self.pixel_aspect * metres, (y - centre_y) * metres, depth
+        # The rounded rotation is not quite undone by its transpose, so this is its true inverse.
+        a, b, c = self.view.rotation
+        columns = fixed.cross(b, c), fixed.cross(c, a), fixed.cross(a, b)
+        point = along((0, 0, 0), self.view.position, 1 / fixed.ONE)
+        for column, part in zip(columns, seen, strict=True):
+            point = along(point, column, part * fixed.ONE / fixed.dot(a, columns[0]))
+        return point
+
+    def _margins(self, point: Triple) -> tuple[float, ...]:
+        """How far inside each of the six planes a point is, each by a linear measure."""
+        x, y, depth = self._to_view(point)
+        (left, top, right, bottom), (centre_x, centre_y) = self._window, self._centre
+        pixel = 1 / self._scale(1) * (1 if self.view.ortho_scale_q16 else depth)
+        x, y = x / self.pixel_aspect + centre_x * pixel, y + centre_y * pixel
+        sides = x - left * pixel, right * pixel - x, y - top * pixel, bottom * pixel - y
+        return depth - NEAR, self.far - depth, *sides
+
+    def _visible_part(self, polygon: list[Triple]) -> list[Triple]:
+        for plane in range(6):
+            ring = [(point, self._margins(point)[plane]) for point in polygon]
+            polygon = []
+            for (a, a_inside), (b, b_inside) in itertools.pairwise(ring + ring[:1]):
+                if a_inside >= 0:
+                    polygon.append(a)
+                if (a_inside >= 0) != (b_inside >= 0):
+                    polygon.append(mixed(a, b, a_inside / (a_inside - b_inside)))
+        return polygon
+
+
+_CUBE = list(itertools.product((0, 1), repeat=3))
+_CUBE_SIDES = (0, 1, 3, 2), (4, 5, 7, 6), (0, 1, 5, 4), (2, 3, 7, 6), (0, 2, 6, 4), (1, 3, 7, 5)
