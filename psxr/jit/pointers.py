@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numba
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.core.datamodel import models
 
 from psxr.jit.simd import intrinsic
