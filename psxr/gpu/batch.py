@@ -5,9 +5,8 @@ from psxr.gpu.packets import MAX_NEARNESS
 from psxr.gpu.shading import shade
 from psxr.gpu.state import Chip
 from psxr.gpu.textures import drawing_area
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, subroutine
 from psxr.jit.pointers import pointer
-from psxr.jit.scalars import int64
 
 _NONE = -1
 
@@ -26,13 +25,13 @@ def _find_uncovered(chip: Chip, first: int, stop: int) -> int:
     """
     area = drawing_area(chip)
     spans.uncover(chip, area)
-    entry, end = 3 * stop, int64(0)
+    entry, end = 3 * stop, 0
     for index in range(stop - 1, first - 1, -1):
         if end > spans.LAST_START:
             return _NONE
         start = end
         primitive = pointer(chip.primitives)[index]
-        end = spans.append_spans(chip, primitive, area, end, int64(spans.SKIP_AND_COVER))
+        end = spans.append_spans(chip, primitive, area, end, spans.SKIP_AND_COVER)
         _list_visible(chip, entry - 3, index, start, end)
         entry -= 3 * (end > start)
     return entry
@@ -40,7 +39,7 @@ def _find_uncovered(chip: Chip, first: int, stop: int) -> int:
 
 @subroutine
 def _draw_by_order(chip: Chip) -> None:
-    first, count = int64(0), chip.queued
+    first, count = 0, chip.queued
     while first < chip.queued:
         stop = min(first + count, chip.queued)
         entry = _find_uncovered(chip, first, stop)
@@ -54,7 +53,7 @@ def _draw_by_order(chip: Chip) -> None:
 @inline
 def _opaque_pass(chip: Chip, index: int) -> int:
     """The pass that makes a face solid, or _NONE. One without holes is the best."""
-    primitives, found = pointer(chip.primitives), int64(_NONE)
+    primitives, found = pointer(chip.primitives), _NONE
     if primitives[index].style & state.UNTESTED:
         return found
     while True:
@@ -74,7 +73,7 @@ def _cover_nearer(chip: Chip, entry: int, last: int, horizon: int) -> tuple[int,
 
     Return the next entry, and the least nearness that was marked.
     """
-    visible, floor = pointer(chip.visible), int64(MAX_NEARNESS)
+    visible, floor = pointer(chip.visible), MAX_NEARNESS
     while entry < last:
         face = pointer(chip.primitives)[visible[entry]]
         least, greatest = depth.bounds(face)
@@ -98,8 +97,8 @@ def _draw_by_depth(chip: Chip) -> None:
     primitives, area = pointer(chip.primitives), drawing_area(chip)
     solids = chip.visibility == state.SOLID_BY_DEPTH
     spans.uncover(chip, area)
-    entry = end = marked = horizon = int64(0)
-    floor = int64(MAX_NEARNESS)
+    entry = end = marked = horizon = 0
+    floor = MAX_NEARNESS
     for turn in range(chip.queued):
         index = chip.queued - 1 - turn if solids else turn
         face = primitives[index]
@@ -110,9 +109,9 @@ def _draw_by_depth(chip: Chip) -> None:
             chip.blended_waiting = True
             continue
         if end > spans.LAST_START:
-            shade(chip, int64(0), entry)
-            entry = end = marked = int64(0)
-        culling = int64(spans.IGNORE_COVERED)
+            shade(chip, 0, entry)
+            entry = end = marked = 0
+        culling = spans.IGNORE_COVERED
         if solids:
             _, greatest = depth.bounds(face)
             horizon = max(greatest, horizon - (horizon - greatest >> 5))
@@ -130,7 +129,7 @@ def _draw_by_depth(chip: Chip) -> None:
             if primitives[index].next_pass == 0:
                 break
             index += primitives[index].next_pass
-    shade(chip, int64(0), entry)
+    shade(chip, 0, entry)
 
 
 @subroutine

@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from psxr.gpu.packets import END
 from psxr.gpu.state import SCOUTS, Chip
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, pointer
-from psxr.jit.scalars import int64
 from psxr.jit.simd import where
 
 Words = NDArray[np.uint32]
@@ -43,10 +42,10 @@ def scout(chip: Chip, source: Source, bucket: int) -> int:
     One chain alone waits for memory at every link. Several side by side share those waits.
     """
     words, links = pointer(source.words), pointer(chip.scouts)
-    nearness, touched = pointer(source.nearness), int64(0)
+    nearness, touched = pointer(source.nearness), 0
     bucket += 1
     for i in range(SCOUTS):
-        bucket, links[i] = next_packet(pointer(source.heads), bucket, int64(END))
+        bucket, links[i] = next_packet(pointer(source.heads), bucket, END)
     for _ in range(_SCOUT_STEPS):
         moving = False
         for i in range(SCOUTS):

@@ -8,10 +8,8 @@ from psxr.gpu.batch import draw_batch
 from psxr.gpu.chains import WORTH_SCOUTING, Source, Words, next_packet, scout
 from psxr.gpu.packets import END, LINK_WORDS
 from psxr.gpu.state import Chip
-from psxr.jit import kernel
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, kernel, subroutine
 from psxr.jit.pointers import Pointer, advance, pointer, prefetch
-from psxr.jit.scalars import int64
 
 FINISHED = -1
 _FAMILY = 0xE0  # The bits of an opcode that are not options.
@@ -117,8 +115,8 @@ def _run_command(chip: Chip, words: Pointer, nearness: Pointer, length: int) -> 
 @inline
 def _run_commands(chip: Chip, source: Source) -> int:
     words, nearness, size = pointer(source.words), pointer(source.nearness), len(source.words)
-    bucket, link, linked = len(source.heads), int64(END), len(source.heads) > 0
-    at, scouted = int64(0), bucket if size >= WORTH_SCOUTING else 0
+    bucket, link, linked = len(source.heads), END, len(source.heads) > 0
+    at, scouted = 0, bucket if size >= WORTH_SCOUTING else 0
     for _ in range(size + 1):  # Only a chain that loops has more commands than words.
         if linked:
             bucket, link = next_packet(pointer(source.heads), bucket, link)
@@ -171,13 +169,13 @@ def run(chips: NDArray[np.void], words: Words, heads: Words, nearness: NDArray[n
 @kernel
 def flatten(heads: Words, arena: Words, out: Words) -> tuple[int, int]:
     """Copy a table's commands to `out` in drawing order. Return a status and their size."""
-    words, bucket, link, size = pointer(arena), len(heads), int64(END), int64(0)
+    words, bucket, link, size = pointer(arena), len(heads), END, 0
     while True:
         bucket, link = next_packet(pointer(heads), bucket, link)
         if link == END:
             return FINISHED, size
         at = link + LINK_WORDS
-        length = _length(advance(words, at), len(arena) - at, int64(state.MAX_VRAM_HEIGHT - 1))
+        length = _length(advance(words, at), len(arena) - at, state.MAX_VRAM_HEIGHT - 1)
         if length == 0 or size + length > len(out):
             return at, size
         for i in range(length):

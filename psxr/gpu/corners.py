@@ -1,6 +1,6 @@
 """A point on the screen as one integer. Such corners sort by y, and an offset is one addition."""
 
-from psxr.jit.linked import inline
+from psxr.jit import inline
 
 _X_BIAS = 0x8000
 

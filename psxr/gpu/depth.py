@@ -10,9 +10,8 @@ from psxr.gpu import corners, planes, state
 from psxr.gpu.spans import lane_mask, lane_numbers, next_block
 from psxr.gpu.state import DEPTH_PITCH, ROW_SHIFT, Chip, Primitive
 from psxr.gpu.textures import drawing_area
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, int64, subroutine
 from psxr.jit.pointers import Pointer, advance, load, pointer, store
-from psxr.jit.scalars import int64
 from psxr.jit.simd import I16, I32, Vector, convert, maximum, settled, splat, total, where
 
 _THIS_BATCH = 1
@@ -32,13 +31,13 @@ def _keep_bits(chip: Chip, bits: int) -> None:
 
 @subroutine
 def clear(chip: Chip) -> None:
-    _keep_bits(chip, int64(0))
+    _keep_bits(chip, 0)
 
 
 @subroutine
 def end_batch(chip: Chip) -> None:
     """Let the faces to come win their ties with those drawn so far."""
-    _keep_bits(chip, int64(~_THIS_BATCH))
+    _keep_bits(chip, ~_THIS_BATCH)
 
 
 @inline
@@ -54,7 +53,7 @@ def _plane_q16(primitive: Primitive) -> tuple[int, int, int]:
     """Nearness at VRAM (0, 0), which may wrap, and its steps to the right and down."""
     points, nearness = pointer(primitive.corners), pointer(primitive.nearness)
     if primitive.style & state.RECTANGLE:
-        return nearness[0] << 16, int64(0), int64(0)
+        return nearness[0] << 16, 0, 0
     x0, y0 = corners.unpack(points[0])
     x1, y1 = corners.unpack(points[1])
     x2, y2 = corners.unpack(points[2])
@@ -87,7 +86,7 @@ def keep_nearest(chip: Chip, primitive: Primitive, start: int, end: int, writes:
     origin, down = settled(origin), settled(down - (across << ROW_SHIFT))
     steps = lane_numbers() * (across >> _FROM_Q16)
     steps = steps + (lane_numbers() * (across & (1 << _FROM_Q16) - 1) >> _FROM_Q16)
-    spans, span, passed = pointer(chip.spans), start, int64(0)
+    spans, span, passed = pointer(chip.spans), start, 0
     remaining = spans[span]
     while span < end:
         first, mask, current = spans[span + 1], remaining, span
@@ -108,7 +107,7 @@ def keep_nearest(chip: Chip, primitive: Primitive, start: int, end: int, writes:
 def keep_opaque(chip: Chip, primitive: Primitive, start: int, end: int) -> int:
     """Trim `chip.spans[start:end]` to leave out transparent texels, and return their new end."""
     sampler = planes.sampler_of(chip, primitive, planes.planes_of(primitive))
-    spans, span, passed = pointer(chip.spans), start, int64(0)
+    spans, span, passed = pointer(chip.spans), start, 0
     remaining = spans[span]
     while span < end:
         first, mask, current = spans[span + 1], remaining, span

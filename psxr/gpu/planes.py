@@ -6,9 +6,8 @@ from numba import int16
 
 from psxr.gpu import corners, packets, spans, state
 from psxr.gpu.state import LANES, ROW_SHIFT, Chip, Primitive
-from psxr.jit.linked import inline
+from psxr.jit import inline, int64
 from psxr.jit.pointers import Pointer, advance, as_bytes, load, pointer
-from psxr.jit.scalars import int64
 from psxr.jit.simd import F64, I16, I32, U8, Vector, convert, lane, settled, splat, where, with_lane
 
 COLOR, U, V, FOG = 0, 3, 4, 5  # Lanes of the attributes.
@@ -53,9 +52,9 @@ def _triangle_steps(primitive: Primitive) -> tuple[int, Vector, Vector]:
     x0, y0 = corners.unpack(points[0])
     x1, y1 = corners.unpack(points[1])
     x2, y2 = corners.unpack(points[2])
-    first = _attributes(primitive, int64(0))
-    to_second = _attributes(primitive, int64(1)) - first
-    to_third = _attributes(primitive, int64(2)) - first
+    first = _attributes(primitive, 0)
+    to_second = _attributes(primitive, 1) - first
+    to_third = _attributes(primitive, 2) - first
     scale = _ONE_Q12 / corners.twice_area(points[0], points[1], points[2])
     across = convert(F64, to_second * (y2 - y0) - to_third * (y1 - y0)) * scale
     down = convert(F64, to_third * (x1 - x0) - to_second * (x2 - x0)) * scale
@@ -68,7 +67,7 @@ def _triangle_steps(primitive: Primitive) -> tuple[int, Vector, Vector]:
 def _rectangle_steps(primitive: Primitive) -> tuple[int, Vector, Vector]:
     across = with_lane(splat(I32, 0), U, where(primitive.style & packets.FLIP_X != 0, -4096, 4096))
     down = with_lane(splat(I32, 0), V, where(primitive.style & packets.FLIP_Y != 0, -4096, 4096))
-    return int64(0), across, down
+    return 0, across, down
 
 
 @inline

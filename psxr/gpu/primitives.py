@@ -10,9 +10,8 @@ import numpy as np
 
 from psxr.gpu import corners, packets, state, textures
 from psxr.gpu.state import BLEND_SHIFT, Chip, Primitive
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, int64, subroutine
 from psxr.jit.pointers import Pointer, advance, pointer
-from psxr.jit.scalars import boolean, int64
 from psxr.jit.simd import lowest_bit, where
 
 _COLOR = 0xFFFFFF
@@ -99,7 +98,7 @@ def _read_corner(opcode: int, words: Pointer, at: int, offset: int) -> tuple[int
 @inline
 def _read_polygon(opcode: int, words: Pointer, offset: int) -> _Polygon:
     stride, triangles = _corner_words(opcode), 1 + (opcode & packets.QUAD != 0)
-    p0, a0 = _read_corner(opcode, words, int64(0), offset)
+    p0, a0 = _read_corner(opcode, words, 0, offset)
     p1, a1 = _read_corner(opcode, words, stride, offset)
     p2, a2 = _read_corner(opcode, words, 2 * stride, offset)
     p3, a3 = _read_corner(opcode, words, (triangles + 1) * stride, offset)
@@ -185,12 +184,12 @@ def _queue_polygon(chip: Chip, opcode: int, words: Pointer, nearness: Pointer) -
     if not (registers.accepting or follows):
         return False
 
-    out, style = advance(pointer(chip.primitives), chip.queued), int64(0)
+    out, style = advance(pointer(chip.primitives), chip.queued), 0
     if opcode & packets.TEXTURED:
         page_bits = textures.PAGE_BITS | _BLEND_MODE
         page = words[2 + _corner_words(opcode)] >> 16
         registers.draw_mode = registers.draw_mode & ~page_bits | page & page_bits
-        region = int64(0)
+        region = 0
         for attributes in polygon.attributes:
             region |= textures.cell(attributes >> _UV_SHIFT)
         region = textures.through_window(chip, region)
@@ -206,15 +205,15 @@ def _queue_polygon(chip: Chip, opcode: int, words: Pointer, nearness: Pointer) -
     may_fuse = adds_texture and alike and (follows or chip.visibility == state.BY_ORDER)
     if may_fuse and _fuse_fog(chip, polygon, style):
         return True
-    _set_triangle(out[0], polygon, int64(0), style)
+    _set_triangle(out[0], polygon, 0, style)
     if polygon.triangles == 2:
-        _set_triangle(out[1], polygon, int64(1), style)
+        _set_triangle(out[1], polygon, 1, style)
         _share_texture(out[1], out[0])
     if chip.visibility != state.BY_ORDER:
         _record_depth(chip, opcode, nearness, follows)
     if not shaded and not follows and _is_box(chip, polygon, nearness):
         out[0].style |= state.RECTANGLE
-        _commit(chip, int64(1))
+        _commit(chip, 1)
     else:
         _commit(chip, polygon.triangles)
     return True
@@ -236,7 +235,7 @@ def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
 def _sprite_ends(start: int, length: int, flipped: int) -> tuple[int, int]:
     """The texel coordinates that bound one side of a sprite."""
     end = start + (length - 1) * (-1 if flipped else 1)
-    return (start, end) if 0 <= end < 256 else (int64(0), int64(255))
+    return (start, end) if 0 <= end < 256 else (0, 255)
 
 
 @subroutine
@@ -244,14 +243,14 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
     registers, opcode = chip.registers, words[0] >> 24
     if not registers.accepting:
         return False
-    corner, attributes = _read_corner(opcode, words, int64(0), registers.offset)
+    corner, attributes = _read_corner(opcode, words, 0, registers.offset)
     width = height = pointer(_SIDES)[(opcode & packets.FIXED_SIZE) >> 3]
     if width == 0:
         size = words[3 if opcode & packets.TEXTURED else 2]
         width, height = size & 0x3FF, size >> 16 & 0x1FF
 
     out, mode = pointer(chip.primitives)[chip.queued], registers.draw_mode
-    style = _style(chip, opcode, boolean(False)) | state.RECTANGLE
+    style = _style(chip, opcode, False) | state.RECTANGLE
     if opcode & packets.TEXTURED:
         if mode & packets.FLIP_X:
             attributes |= 1 << _UV_SHIFT  # The console starts a mirrored row at an odd texel.
@@ -272,7 +271,7 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
     points[0], points[1], points[2] = corner, corner, corner + corners.pack(width, height)
     pointer(out.attributes)[0] = attributes
     out.style, out.next_pass, chip.passes_left = style, 0, 0
-    _commit(chip, int64(1))
+    _commit(chip, 1)
     return True
 
 
@@ -290,9 +289,9 @@ def queue_lines(chip: Chip, words: Pointer, length: int) -> bool:
             at = (chip.segments_done + end) * stride
             pointer(out.corners)[end] = corners.from_word(words[at + 1], chip.registers.offset)
             pointer(out.attributes)[end] = words[at if stride == 2 else 0] & _COLOR
-        out.style = _style(chip, opcode, boolean(True)) | state.LINE | state.UNTESTED
+        out.style = _style(chip, opcode, True) | state.LINE | state.UNTESTED
         out.next_pass = chip.passes_left = 0
-        _commit(chip, int64(1))
+        _commit(chip, 1)
         chip.segments_done += 1
     chip.segments_done = 0
     return True

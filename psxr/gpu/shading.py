@@ -8,9 +8,8 @@ from psxr.gpu import planes, state
 from psxr.gpu.packets import VRAM_WIDTH, Blend
 from psxr.gpu.spans import lane_mask, lane_numbers, next_block
 from psxr.gpu.state import FOGGED, MIXES, ROW_SHIFT, TEXTURED, Chip
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, subroutine
 from psxr.jit.pointers import advance, load, pointer, store
-from psxr.jit.scalars import int64
 from psxr.jit.simd import (
     I16,
     U8,
@@ -110,10 +109,8 @@ def _cover(chip: Chip, style: int, address: int, front: Vector, live: Vector) ->
 def _paint(style: int, chip: Chip, block: _Block) -> None:
     dither = advance(pointer(_DITHER_Q4), 2 * (style & state.DITHERED))
     dither_q4 = load(I16, dither, block.address & _DITHER_PHASE)
-    front = _channel(style, block, dither_q4, int64(0)) | _channel(
-        style, block, dither_q4, int64(1)
-    )
-    front = front | _channel(style, block, dither_q4, int64(2))
+    front = _channel(style, block, dither_q4, 0) | _channel(style, block, dither_q4, 1)
+    front = front | _channel(style, block, dither_q4, 2)
     back = load(I16, pointer(chip.vram), block.address)
     live = lane_mask(block.mask)
     if style & (TEXTURED | FOGGED) == TEXTURED:
@@ -147,7 +144,7 @@ def _shade_run(style: int, chip: Chip, entry: int, last: int) -> int:
         pointer(chip.primitives),
     )
     zero = splat(I16, 0)
-    block = _Block(int64(0), int64(0), zero, (zero, zero, zero), (zero, zero, zero))
+    block = _Block(0, 0, zero, (zero, zero, zero), (zero, zero, zero))
     while entry < last:
         primitive = primitives[visible[entry]]
         if (primitive.style ^ style) & state.SHADING:
@@ -166,8 +163,8 @@ def _shade_run(style: int, chip: Chip, entry: int, last: int) -> int:
             texels = planes.sample(sampler, address) if style & TEXTURED else zero
             _paint(style, chip, block)
             start_q16 = origin_q16 + across_q16 * address + down_q16 * (address >> ROW_SHIFT)
-            color = _ramps(start_q16, across_q16, int64(planes.COLOR))
-            fog = _ramps(start_q16, across_q16, int64(planes.FOG))
+            color = _ramps(start_q16, across_q16, planes.COLOR)
+            fog = _ramps(start_q16, across_q16, planes.FOG)
             block = _Block(address, mask, texels, color, fog)
         entry += 3
     _paint(style, chip, block)

@@ -12,9 +12,8 @@ from psxr.gpu import corners, state
 from psxr.gpu.packets import MAX_EXTENT_X, MAX_EXTENT_Y, VRAM_WIDTH
 from psxr.gpu.state import LANES, ROW_SHIFT, Chip, Primitive
 from psxr.gpu.textures import Box
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, int64, subroutine
 from psxr.jit.pointers import Pointer, advance, load, pointer, store
-from psxr.jit.scalars import int64
 from psxr.jit.simd import I16, I32, Vector, lowest_bit, where
 
 # What a primitive's spans do with `chip.covered`. Only opaque ones add to it.
@@ -159,9 +158,7 @@ def _line(chip: Chip, primitive: Primitive, area: Box, end: int) -> int:
         x = x0 + (2 * i * (x1 - x0) + n - 1) // (2 * n)  # Halves go to the left,
         y = y0 + down * ((2 * i * abs(y1 - y0) + n) // (2 * n))  # and away from y0.
         if 0 <= x - area.x < area.width and 0 <= y - area.y < area.height:
-            end = _append(
-                chip, (int64(1), y << ROW_SHIFT | x), int64(0), end, int64(IGNORE_COVERED)
-            )
+            end = _append(chip, (1, y << ROW_SHIFT | x), 0, end, IGNORE_COVERED)
     return end
 
 

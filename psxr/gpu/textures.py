@@ -12,7 +12,7 @@ from typing import NamedTuple
 from psxr.gpu import state
 from psxr.gpu.packets import VRAM_WIDTH
 from psxr.gpu.state import ROW_SHIFT, Chip, Texture
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, subroutine
 from psxr.jit.pointers import advance, pointer
 from psxr.jit.simd import bit_length, lowest_bit, where
 

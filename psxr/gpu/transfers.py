@@ -4,9 +4,8 @@ from psxr.gpu import packets
 from psxr.gpu.packets import VRAM_WIDTH
 from psxr.gpu.state import LANES, ROW_SHIFT, Chip
 from psxr.gpu.textures import Box, before_write
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, pointer, store
-from psxr.jit.scalars import int64
 from psxr.jit.simd import I16, U8, splat
 
 HEADER_WORDS = 3  # Before the pixels of an upload.
@@ -34,7 +33,7 @@ def fill(chip: Chip, words: Pointer) -> None:
     pixels = splat(I16, color >> 3 & 0x1F | color >> 6 & 0x3E0 | color >> 9 & 0x7C00)
     covering = chip.tracks_coverage
     for y in range(box.y, box.y + box.height):
-        row = _address(chip, int64(0), y)
+        row = _address(chip, 0, y)
         for x in range(box.x, box.x + box.width, LANES):
             store(pointer(chip.vram), row + (x & _X_MASK), pixels)
             if covering:

@@ -10,11 +10,14 @@ from typing import Any, TypeVar, cast
 import numba
 
 from psxr.jit.cache import with_disk_cache
+from psxr.jit.linked import linked
 
 F = TypeVar("F", bound=Callable[..., object])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INTERNAL: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+
+# In a kernel, `int(x)` leaves an unsigned value unsigned, and differences of those wrap.
+int64 = cast(Callable[[Any], int], numba.int64)
 
 
 def kernel(function: F) -> F:
@@ -23,10 +26,10 @@ def kernel(function: F) -> F:
 
 
 def subroutine(function: F) -> F:
-    """Compile a function that only kernels can call. It is cached as part of its callers."""
-    return cast(F, numba.njit(**_INTERNAL)(function))
+    """Compile a function that only kernels can call. It is cached as part of them."""
+    return cast(F, linked(function, forceinline=False, **_OPTIONS))
 
 
 def inline(function: F) -> F:
     """Like `subroutine`, but copied into each caller, where constant arguments specialise it."""
-    return cast(F, numba.njit(forceinline=True, **_INTERNAL)(function))
+    return cast(F, linked(function, forceinline=True, **_OPTIONS))

@@ -1,21 +1,19 @@
-"""`subroutine` and `inline` for deep call trees, optimised once as part of their kernel.
+"""Functions that are optimised once, as part of the kernel that calls them.
 
 numba optimises every function and makes machine code for it, with all that it calls, so the
 deepest code is compiled again at each level above. These functions stay as IR until a kernel links
-them in.
+them in. This leans on numba's internals, which is why pyproject.toml pins its minor version.
 """
 
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
-from psxr.jit import _INTERNAL
-
-F = TypeVar("F", bound=Callable[..., object])
+_unliteral: Any = numba.types.unliteral
 
 
 class _IrLibrary(JITCodeLibrary):
@@ -42,17 +40,14 @@ class _IrCompiler(Compiler):
         return super().define_pipelines()
 
 
-def _linked(function: F, forceinline: bool) -> F:
-    # Left unset, `forceinline` would be inherited from whichever caller is compiled first.
-    options = {**_INTERNAL, "forceinline": forceinline, "pipeline_class": _IrCompiler}
-    return cast(F, numba.njit(**options)(function))
+def linked(function: Callable[..., object], **options: Any) -> Any:
+    options |= {"no_cpython_wrapper": True, "pipeline_class": _IrCompiler}
+    dispatcher: Any = numba.njit(**options)(function)
+    resolve = dispatcher.get_call_template
 
+    def resolve_without_literals(arguments: Any, keywords: Any) -> Any:
+        """numba would compile a copy for each constant that is passed. LLVM still sees them."""
+        return resolve(tuple(map(_unliteral, arguments)), keywords)
 
-def subroutine(function: F) -> F:
-    """Compile a function that only kernels can call. It is never copied into them."""
-    return _linked(function, forceinline=False)
-
-
-def inline(function: F) -> F:
-    """Like `subroutine`, but copied into each caller, where constant arguments specialise it."""
-    return _linked(function, forceinline=True)
+    dispatcher.get_call_template = resolve_without_literals
+    return dispatcher

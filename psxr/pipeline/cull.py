@@ -3,7 +3,7 @@
 import numpy as np
 
 from psxr.fixed import Vector
-from psxr.jit.linked import inline
+from psxr.jit import inline
 from psxr.pipeline.instance import EXTRA_BITS
 from psxr.pipeline.records import Floats, Record, float_dot, floats
 from psxr.pipeline.vertex import side_outcode

@@ -1,11 +1,11 @@
 """Draw a face that is not split further, cutting off what the GPU could not draw."""
 
 from psxr import gte
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, int64, subroutine
 from psxr.jit.pointers import copy_record
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.passes import write_face
-from psxr.pipeline.records import Record, widen
+from psxr.pipeline.records import Record
 from psxr.pipeline.shading import shade
 from psxr.pipeline.surface import OPAQUE
 from psxr.pipeline.vertex import (
@@ -44,12 +44,12 @@ def draw_visible_halves(
     """Draw the halves that face the camera. If both do, they stay one quad."""
     a, b, c, d = corners
     if min(areas) > 0:
-        write_face(canvas, surface, corners, widen(4))
+        write_face(canvas, surface, corners, 4)
         return
     if _shows(surface, areas[0]):
-        write_face(canvas, surface, (a, b, c, c), widen(3))
+        write_face(canvas, surface, (a, b, c, c), 3)
     if _shows(surface, areas[1]):
-        write_face(canvas, surface, (c, b, d, d), widen(3))
+        write_face(canvas, surface, (c, b, d, d), 3)
 
 
 @inline
@@ -72,7 +72,7 @@ def _cross(view: Record, out: Record, inner: Record, outer: Record, plane: int) 
     share = inside / (inside - _inside_by(view, outer, plane))
     if plane == _NEAR:
         x, y, _ = mix_position(inner, outer, share)
-        project(view, out, (x, y, widen(NEAR_Q12)))
+        project(view, out, (x, y, int64(NEAR_Q12)))
     else:
         out.sx, out.sy = mix(inner.sx, outer.sx, share), mix(inner.sy, outer.sy, share)
         if not view.ortho_scale_q16:  # From a share on the screen to one in space.
@@ -88,7 +88,7 @@ def _cut_triangle(canvas: Canvas, surface: Record, a: Record, b: Record, c: Reco
     for i, corner in enumerate((a, b, c)):
         copy_record(vertices[i], corner)
         outlines[0, i] = i
-    count = used = widen(3)
+    count = used = 3
     for plane in range(5):
         old, new, kept = outlines[plane & 1], outlines[~plane & 1], 0
         for i in range(count):
@@ -109,7 +109,7 @@ def _cut_triangle(canvas: Canvas, surface: Record, a: Record, b: Record, c: Reco
     for i in range(2, count):
         a, b, c = vertices[outline[0]], vertices[outline[i - 1]], vertices[outline[i]]
         if _shows(surface, twice_area(a, b, c) * canvas.scratch.front):
-            write_face(canvas, surface, (a, b, c, c), widen(3))
+            write_face(canvas, surface, (a, b, c, c), 3)
 
 
 @subroutine

@@ -18,9 +18,7 @@ from psxr.gpu.packets import (
     TEXTURED,
     command,
 )
-from psxr.jit import kernel
-from psxr.jit.linked import inline
-from psxr.pipeline.records import widen
+from psxr.jit import inline, int64, kernel
 from psxr.pipeline.table import DrawList
 from psxr.pipeline.texels import Four
 
@@ -52,9 +50,9 @@ def _hue(bucket: int) -> int:
 
 @inline
 def _corners(words: NDArray[np.uint32]) -> Four:
-    opcode = widen(words[0]) >> 24
+    opcode = int64(words[0]) >> 24
     if opcode & RECTANGLE == RECTANGLE:
-        corner, size = widen(words[1]), widen(words[2])
+        corner, size = int64(words[1]), int64(words[2])
         left, top = corner & 0xFFFF, corner >> 16
         right, bottom = left + (size & 0xFFFF), top + (size >> 16)
         return (
@@ -66,10 +64,10 @@ def _corners(words: NDArray[np.uint32]) -> Four:
     stride = 1 + (opcode & GOURAUD != 0) + (opcode & TEXTURED != 0)
     last = 1 + stride * (3 if opcode & QUAD else 2)
     return (
-        widen(words[1]),
-        widen(words[1 + stride]),
-        widen(words[1 + 2 * stride]),
-        widen(words[last]),
+        int64(words[1]),
+        int64(words[1 + stride]),
+        int64(words[1 + 2 * stride]),
+        int64(words[last]),
     )
 
 

@@ -2,7 +2,7 @@
 
 from psxr.fixed import subtract
 from psxr.gpu.packets import MAX_NEARNESS
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, subroutine
 from psxr.pipeline.records import Floats, Record, float_cross
 from psxr.pipeline.texels import Four
 from psxr.pipeline.vertex import Corners, depth_range, position

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from psxr.assets.mesh import NO_CORNER
 from psxr.fixed import subtract
-from psxr.jit import kernel
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, kernel, subroutine
 from psxr.pipeline.canvas import CLUSTER_VERTICES
 from psxr.pipeline.records import Floats, Record, float_cross, float_dot, record_type, vector
 

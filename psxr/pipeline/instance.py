@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from psxr import gte
 from psxr.assets import Lattice
-from psxr.fixed import ONE_Q30, Matrix, Vector, cross, from_degrees, rotation_q30, transpose
-from psxr.jit import kernel
-from psxr.jit.linked import inline
+from psxr.fixed import ONE, ONE_Q30, Matrix, Vector, cross, from_degrees, rotation_q30, transpose
+from psxr.jit import inline, kernel
 from psxr.pipeline.geometry import ALONG_AN_AXIS
 from psxr.pipeline.records import (
     Floats,
@@ -22,7 +21,6 @@ from psxr.pipeline.records import (
     record_type,
     unit_q12,
     vector,
-    widen,
 )
 
 # Vertices are steps of their mesh's lattice, and the transform keeps 28 more bits than 20.12 until
@@ -106,7 +104,7 @@ def set_pose(
 
 @inline
 def _product_q12(left_q12: Matrix, right: Matrix) -> Matrix:
-    columns, half, shift = transpose(right), widen(1 << 11), widen(12)
+    columns, half, shift = transpose(right), 1 << 11, 12
     return (
         gte.transform(columns, (half, half, half), left_q12[0], shift),
         gte.transform(columns, (half, half, half), left_q12[1], shift),
@@ -118,22 +116,22 @@ def _product_q12(left_q12: Matrix, right: Matrix) -> Matrix:
 def view_origin_q40(view: Record, instance: Record) -> Vector:
     (x, y, z), eye = vector(instance.origin_q28), vector(view.eye_q12)
     offset_q28 = x - (eye[0] << 16), y - (eye[1] << 16), z - (eye[2] << 16)
-    half = widen(1 << EXTRA_BITS - 1)  # So that the transform's last shift rounds.
+    half = 1 << EXTRA_BITS - 1  # So that the transform's last shift rounds.
     if instance.anchor == Anchor.EYE:
         offset_q28 = x, y, z
-    return gte.transform(matrix(view.rotation_q12), (half, half, half), offset_q28, widen(0))
+    return gte.transform(matrix(view.rotation_q12), (half, half, half), offset_q28, 0)
 
 
 @inline
 def _turn_q12(view_q12: Matrix, anchor: int) -> Matrix:
     """The view's rotation, with a billboard's turn towards it."""
-    zero, one = widen(0), widen(4096)
+
     if anchor == Anchor.SCREEN:
-        return (one, zero, zero), (zero, -one, zero), (zero, zero, -one)
+        return (ONE, 0, 0), (0, -ONE, 0), (0, 0, -ONE)
     if anchor == Anchor.UPRIGHT:
         up = transpose(view_q12)[1]
         # Looking straight up or down, every direction is level.
-        right = unit_q12(floats((-up[1], up[0], zero))) if up[0] or up[1] else (one, zero, zero)
+        right = unit_q12(floats((-up[1], up[0], 0))) if up[0] or up[1] else (ONE, 0, 0)
         x, y, z = cross(right, up)
         return transpose((right, up, (x >> 12, y >> 12, z >> 12)))
     return view_q12
@@ -151,7 +149,7 @@ def view_from_lattice(view: Record, instance: Record, origin_q40: Vector) -> Tra
 
 @inline
 def to_view(transform: Transform, steps: Vector) -> Vector:
-    return gte.transform(transform.basis_q40, transform.origin_q40, steps, widen(EXTRA_BITS))
+    return gte.transform(transform.basis_q40, transform.origin_q40, steps, EXTRA_BITS)
 
 
 @inline

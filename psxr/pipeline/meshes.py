@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from psxr import gte
 from psxr.fixed import Vector
-from psxr.jit import kernel
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, kernel, subroutine
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.cull import faces_away, is_out_of_view, radius_q12
 from psxr.pipeline.cut import draw_visible_halves, facing
@@ -30,7 +29,6 @@ from psxr.pipeline.records import (
     floats,
     unit_q12,
     vector,
-    widen,
 )
 from psxr.pipeline.shading import shade
 from psxr.pipeline.sorting import choose_sorting
@@ -89,12 +87,11 @@ def _dress(batch: _Batch, vertex: Record, corner: Record, normal_q12: Vector) ->
 
 @inline
 def _vertex_normal_q12(batch: _Batch, corner: Record, side: int) -> Vector:
-    zero = widen(0)
     if batch.surface.lighting == Lighting.NONE and not batch.surface.chrome:
-        return zero, zero, zero
+        return 0, 0, 0
     x, y, z = vector(batch.vertices.normals_q12[corner.vertex])
     basis_q12, outwards = batch.transform.normal_basis_q12, (x * side, y * side, z * side)
-    normal_q12 = gte.transform(basis_q12, (zero, zero, zero), outwards, widen(12))
+    normal_q12 = gte.transform(basis_q12, (0, 0, 0), outwards, 12)
     return unit_q12(floats(normal_q12)) if batch.instance.uneven else normal_q12
 
 
@@ -103,7 +100,7 @@ def _shade_corners(
     canvas: Canvas, batch: _Batch, face: Record, corners: Corners, side: int
 ) -> None:
     """Shade only the vertices that a drawn face needs, and each of them once."""
-    is_flat, flat_q12 = batch.surface.lighting == Lighting.FLAT, (widen(0), widen(0), widen(0))
+    is_flat, flat_q12 = batch.surface.lighting == Lighting.FLAT, (0, 0, 0)
     if is_flat:
         (x, y, z), sign = face_normal(corners), -canvas.scratch.front
         flat_q12 = unit_q12((x * sign, y * sign, z * sign))

@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 from psxr import gte
 from psxr.fixed import Vector, cos_q30, sin_q30, subtract
 from psxr.gpu import packets
-from psxr.jit import kernel
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, int64, kernel, subroutine
 from psxr.jit.pointers import copy_record
-from psxr.jit.scalars import boolean
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.cut import draw_piece
 from psxr.pipeline.depth import nearness
@@ -24,7 +22,6 @@ from psxr.pipeline.records import (
     matrix,
     record_type,
     vector,
-    widen,
 )
 from psxr.pipeline.shading import FULL_FOG_Q12, apply_fog, fog_amount_q12, lit_color
 from psxr.pipeline.table import bucket_of
@@ -88,7 +85,7 @@ def _random(emitter: Record, number: int, draw: int) -> Floats:
     )
     for factor in (np.uint64(0xD6E8FEB86659FD93), np.uint64(0xA0761D6478BD642F)):
         bits = (bits ^ bits >> np.uint64(32)) * factor
-    signed, scale = widen(bits ^ bits >> np.uint64(32)), 2.0**-20
+    signed, scale = int64(bits ^ bits >> np.uint64(32)), 2.0**-20
     return (signed >> 43) * scale, (signed << 21 >> 43) * scale, (signed << 42 >> 43) * scale
 
 
@@ -127,7 +124,7 @@ def _between(start: Record, end: Record, share: float) -> Floats:
 
 @inline
 def _position_q12(emitter: Record, birthplace: Floats, number: int, age: float) -> Vector:
-    spot, scatter = _random(emitter, number, widen(0)), _random(emitter, number, widen(1))
+    spot, scatter = _random(emitter, number, 0), _random(emitter, number, 1)
     if emitter.shape != Shape.BOX and emitter.shape != Shape.POINT:
         spot = _in_round_shape(emitter.shape, spot)
     mean = _between(emitter.velocity[0], emitter.velocity[1], age / emitter.lifetime / 2)
@@ -180,9 +177,9 @@ def _draw_as_quad(
     for corner in corners:
         corner.outcode = screen_outcode(canvas.viewpoint, corner.sx, corner.sy)
     if any_outcode(corners) & NEEDS_CUT:
-        draw_piece(canvas, surface, corners, boolean(True))
+        draw_piece(canvas, surface, corners, True)
     else:
-        write_face(canvas, surface, corners, widen(4))
+        write_face(canvas, surface, corners, 4)
 
 
 @inline
@@ -204,19 +201,19 @@ def _draw_particle(
     if surface.textured or (first.outcode | last.outcode) & PAST_GUARD or not emitter.flat:
         _draw_as_quad(canvas, surface, emitter, (first, vertices[1], vertices[2], last), life)
         return
-    depth_q12, color = z + surface.sort_bias_q12, widen(first.color)
+    depth_q12, color = z + surface.sort_bias_q12, int64(first.color)
     corner, size = (
         packets.position(first.sx, first.sy),
         packets.position(last.sx - first.sx, last.sy - first.sy),
     )
-    front = nearness(view, float(depth_q12)) if len(canvas.out.nearness) else widen(0)
+    front = nearness(view, float(depth_q12)) if len(canvas.out.nearness) else 0
     outline = Outline(
         bucket_of(depth_q12 >> view.depth_shift),
-        widen(0),
+        0,
         (corner, corner, corner, corner),
         (front, front, front, front),
     )
-    write_plain(canvas, outline, widen(surface.blend), (color, color, color, color), size)
+    write_plain(canvas, outline, int64(surface.blend), (color, color, color, color), size)
 
 
 @kernel
@@ -227,7 +224,7 @@ def draw_particles(
     trails: NDArray[np.float64],
 ) -> None:
     """Add the packets of all living particles to the canvas's table."""
-    view, tally, zero = canvas.viewpoint, canvas.out.tally, widen(0)
+    view, tally = canvas.viewpoint, canvas.out.tally
     canvas.scratch.front, canvas.scratch.sort_farthest = -1, False
     for emitter in emitters:
         start, count = tally.words, emitter.count if emitter.layers & view.layers else 0
@@ -238,7 +235,7 @@ def draw_particles(
                 emitter, _birthplace(emitter, trails, age), emitter.newest - i, age
             )
             offset = subtract(world, vector(view.eye_q12))
-            centre = gte.transform(matrix(view.rotation_q12), (zero, zero, zero), offset, widen(12))
+            centre = gte.transform(matrix(view.rotation_q12), (0, 0, 0), offset, 12)
             if NEAR_Q12 <= centre[2] < view.draw_distance_q12:
                 _draw_particle(
                     canvas, surfaces[emitter.surface], emitter, centre, age / emitter.lifetime

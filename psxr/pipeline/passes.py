@@ -18,14 +18,14 @@ from psxr.gpu.packets import (
     TEXTURED,
     Blend,
 )
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, int64, subroutine
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.depth import BEHIND_EVERYTHING, corner_nearness
-from psxr.pipeline.records import Record, widen
+from psxr.pipeline.records import Record
 from psxr.pipeline.sorting import sort_depth_q12
 from psxr.pipeline.surface import OPAQUE, Fogging
 from psxr.pipeline.table import BACKDROP_BUCKET, DrawList, bucket_of
-from psxr.pipeline.texels import Four, face_texels
+from psxr.pipeline.texels import Four, face_texels, repeats_too_often
 from psxr.pipeline.vertex import Corners, depth_range, screen_box
 from psxr.pipeline.writing import Outline, write_polygon, write_rectangle, write_state
 
@@ -34,14 +34,14 @@ ADD = int(Blend.ADD)
 
 @subroutine
 def write_mask_mode(out: DrawList, bucket: int, mode: int) -> None:
-    write_state(out, bucket, widen(MASK_MODE), mode)
+    write_state(out, bucket, MASK_MODE, mode)
 
 
 @inline
 def write_blend_mode(canvas: Canvas, bucket: int, blend: int) -> None:
     """Untextured primitives carry no page, so they take their blend from the register."""
     mode = canvas.viewpoint.draw_mode | packets.blending(blend)
-    write_state(canvas.out, bucket, widen(DRAW_MODE), mode)
+    write_state(canvas.out, bucket, DRAW_MODE, mode)
 
 
 @subroutine
@@ -57,25 +57,25 @@ def _write_textured(
 ) -> None:
     texels, window = mapped
     if window:
-        write_state(out, outline.bucket, widen(TEXTURE_WINDOW), widen(0))
+        write_state(out, outline.bucket, TEXTURE_WINDOW, 0)
     write_polygon(out, outline, TEXTURED | options, colors, texels, role)
     if window:
-        write_state(out, outline.bucket, widen(TEXTURE_WINDOW), window)
+        write_state(out, outline.bucket, TEXTURE_WINDOW, window)
 
 
 @subroutine
 def write_plain(canvas: Canvas, outline: Outline, blend: int, colors: Four, size: int) -> None:
     """An untextured polygon or, given a size, a rectangle."""
     out, marks = canvas.out, canvas.viewpoint.marks_pixels
-    options = widen(0 if blend == OPAQUE else BLENDED)
+    options = 0 if blend == OPAQUE else BLENDED
     if marks:
-        write_mask_mode(out, outline.bucket, widen(0))
+        write_mask_mode(out, outline.bucket, 0)
     if size:
         write_rectangle(out, outline, options, colors[0], size)
     else:
-        write_polygon(out, outline, options, colors, colors, widen(NEW_FACE))
+        write_polygon(out, outline, options, colors, colors, NEW_FACE)
     if marks:
-        write_mask_mode(out, outline.bucket, widen(SET_MASK))
+        write_mask_mode(out, outline.bucket, SET_MASK)
     if blend != OPAQUE:
         write_blend_mode(canvas, outline.bucket, blend)
 
@@ -83,43 +83,55 @@ def write_plain(canvas: Canvas, outline: Outline, blend: int, colors: Four, size
 @inline
 def _colors(corners: Corners) -> Four:
     a, b, c, d = corners
-    return widen(a.color), widen(b.color), widen(c.color), widen(d.color)
+    return int64(a.color), int64(b.color), int64(c.color), int64(d.color)
 
 
 @inline
 def _hazes(corners: Corners) -> Four:
     a, b, c, d = corners
-    return widen(a.haze), widen(b.haze), widen(c.haze), widen(d.haze)
+    return int64(a.haze), int64(b.haze), int64(c.haze), int64(d.haze)
+
+
+@subroutine
+def _mean(surface: Record, vertex: Record) -> int:
+    """The colour that a vertex would have if all texels were alike, with its fog."""
+    color, haze = 0, vertex.haze * (surface.fogging == Fogging.UNDERLAID)
+    for i in range(3):
+        channel = (surface.mean_color[i] * (vertex.color >> 8 * i & 255) >> 7) + (
+            haze >> 8 * i & 255
+        )
+        color |= min(channel, 255) << 8 * i
+    return color
 
 
 @subroutine
 def _write_fog_on_texels(canvas: Canvas, outline: Outline, corners: Corners) -> None:
     """The end of the MASKED sequence: only the texels just drawn have a clear mask bit."""
     out, mark = canvas.out, SET_MASK * canvas.viewpoint.marks_pixels
-    write_mask_mode(out, outline.bucket, widen(0))
-    write_untextured(out, outline, widen(BLENDED), _hazes(corners), widen(NEXT_PASS))
+    write_mask_mode(out, outline.bucket, 0)
+    write_untextured(out, outline, BLENDED, _hazes(corners), NEXT_PASS)
     write_mask_mode(out, outline.bucket, TEST_MASK | mark)
 
 
 @subroutine
 def _write_mask_over_face(canvas: Canvas, outline: Outline) -> None:
     """The start of the MASKED sequence: adding black sets the mask bit and changes no colour."""
-    out, black = canvas.out, widen(0)
-    write_mask_mode(out, outline.bucket, widen(0))
-    write_untextured(out, outline, widen(BLENDED), (black, black, black, black), widen(NEW_FACE))
-    write_mask_mode(out, outline.bucket, widen(SET_MASK))
-    write_blend_mode(canvas, outline.bucket, widen(ADD))
+    out = canvas.out
+    write_mask_mode(out, outline.bucket, 0)
+    write_untextured(out, outline, BLENDED, (0, 0, 0, 0), NEW_FACE)
+    write_mask_mode(out, outline.bucket, SET_MASK)
+    write_blend_mode(canvas, outline.bucket, ADD)
 
 
 @subroutine
 def _write_fog_by_stencil(
     out: DrawList, surface: Record, outline: Outline, corners: Corners
 ) -> None:
-    mapped = face_texels(surface.fog_skin, surface.repeats, corners, widen(ADD))
+    mapped = face_texels(surface.fog_skin, surface.repeats, corners, ADD)
     a, b, c, d = _hazes(corners)
     # The stencil is white, and a texel shows at full strength where the colour is 128.
     halved = a >> 1 & 0x7F7F7F, b >> 1 & 0x7F7F7F, c >> 1 & 0x7F7F7F, d >> 1 & 0x7F7F7F
-    _write_textured(out, outline, widen(BLENDED), halved, mapped, widen(NEXT_PASS))
+    _write_textured(out, outline, BLENDED, halved, mapped, NEXT_PASS)
 
 
 @subroutine
@@ -141,8 +153,7 @@ def _outline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> O
     bucket = bucket_of(
         sort_depth_q12(canvas.scratch, corners, count) + bias >> canvas.viewpoint.depth_shift
     )
-    farthest = widen(BEHIND_EVERYTHING)
-    depths = farthest, farthest, farthest, farthest
+    depths = BEHIND_EVERYTHING, BEHIND_EVERYTHING, BEHIND_EVERYTHING, BEHIND_EVERYTHING
     if surface.backdrop:
         bucket = BACKDROP_BUCKET
     elif len(canvas.out.nearness):
@@ -165,12 +176,15 @@ def _outline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> O
 def write_face(canvas: Canvas, surface: Record, corners: Corners, count: int) -> None:
     """Write a triangle or quad whose corners are shaded and within the GPU's reach."""
     out, outline, colors = canvas.out, _outline(canvas, surface, corners, count), _colors(corners)
-    if not surface.textured:
-        write_plain(canvas, outline, widen(surface.blend), colors, widen(0))
-        return
     a, b, c, d = corners
-    fogging, skin, blend = surface.fogging, surface.skin, widen(surface.blend)
-    options, role = widen(0 if blend == OPAQUE else BLENDED), widen(NEW_FACE)
+    averaged = surface.averages and repeats_too_often(surface.skin, corners)
+    if averaged:
+        colors = _mean(surface, a), _mean(surface, b), _mean(surface, c), _mean(surface, d)
+    if averaged or not surface.textured:
+        write_plain(canvas, outline, int64(surface.blend), colors, 0)
+        return
+    fogging, skin, blend = surface.fogging, surface.skin, int64(surface.blend)
+    options, role = BLENDED * (blend != OPAQUE), NEW_FACE
     if fogging == Fogging.QUICK:
         skin = surface.fog_skin
         _include_in_haze_box(canvas.scratch.haze_box, corners, count)
@@ -188,6 +202,6 @@ def write_face(canvas: Canvas, surface: Record, corners: Corners, count: int) ->
     _write_textured(out, outline, options, colors, mapped, role)
 
     if fogging == Fogging.UNDERLAID:
-        write_polygon(out, outline, widen(0), _hazes(corners), colors, widen(NEW_FACE))
+        write_polygon(out, outline, 0, _hazes(corners), colors, NEW_FACE)
     elif fogging == Fogging.MASKED:
         _write_mask_over_face(canvas, outline)

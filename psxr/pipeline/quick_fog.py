@@ -6,11 +6,11 @@ Only the object's own pixels have a clear mask bit, so the quad leaves no box ar
 from psxr import gte
 from psxr.gpu import packets
 from psxr.gpu.packets import BLENDED, NEW_FACE, QUAD, SET_MASK, TEST_MASK
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, int64, subroutine
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.depth import nearness
 from psxr.pipeline.passes import ADD, write_blend_mode, write_mask_mode, write_untextured
-from psxr.pipeline.records import Record, vector, widen
+from psxr.pipeline.records import Record, vector
 from psxr.pipeline.table import bucket_of
 from psxr.pipeline.view import UNLIMITED
 from psxr.pipeline.writing import Outline
@@ -25,10 +25,8 @@ def empty_haze_box(box: Record) -> None:
 
 @subroutine
 def write_haze_box(canvas: Canvas, sort_bias_q12: int) -> None:
-    view, box, black = canvas.viewpoint, canvas.scratch.haze_box, widen(0)
-    haze = gte.depth_cue(
-        (black, black, black), vector(view.fog_color), box.total_q12 // box.corners
-    )
+    view, box = canvas.viewpoint, canvas.scratch.haze_box
+    haze = gte.depth_cue((0, 0, 0), vector(view.fog_color), box.total_q12 // box.corners)
     color, bounds, depth_q12 = packets.color(*haze), box.bounds, box.nearest_q12 + sort_bias_q12
     corners = (
         packets.position(bounds.left, bounds.top),
@@ -40,11 +38,9 @@ def write_haze_box(canvas: Canvas, sort_bias_q12: int) -> None:
         max(bucket_of(depth_q12 >> view.depth_shift) - 1, 0),
         nearness(view, depth_q12 * 0.96),
     )
-    outline = Outline(bucket, widen(QUAD), corners, (front, front, front, front))
-    write_mask_mode(canvas.out, bucket, widen(0))
-    write_untextured(
-        canvas.out, outline, widen(BLENDED), (color, color, color, color), widen(NEW_FACE)
-    )
-    write_blend_mode(canvas, bucket, widen(ADD))
+    outline = Outline(bucket, QUAD, corners, (front, front, front, front))
+    write_mask_mode(canvas.out, bucket, 0)
+    write_untextured(canvas.out, outline, BLENDED, (color, color, color, color), NEW_FACE)
+    write_blend_mode(canvas, bucket, ADD)
     # Setting the bit too keeps the next object's quad from fogging these pixels again.
-    write_mask_mode(canvas.out, bucket, widen(TEST_MASK | SET_MASK))
+    write_mask_mode(canvas.out, bucket, int64(TEST_MASK | SET_MASK))

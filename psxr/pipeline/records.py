@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from psxr.fixed import Matrix, Vector, cross, dot
-from psxr.jit.linked import inline
+from psxr.jit import inline, int64
 
 Record = Any  # One element of a structured array. Kernels read its fields as attributes.
 Floats = tuple[float, float, float]
@@ -22,7 +22,7 @@ def new_record(dtype: np.dtype[np.void]) -> Record:
 
 @inline
 def vector(array: Any) -> Vector:
-    return widen(array[0]), widen(array[1]), widen(array[2])
+    return int64(array[0]), int64(array[1]), int64(array[2])
 
 
 @inline
@@ -33,12 +33,6 @@ def matrix(array: Any) -> Matrix:
 @inline
 def assign(array: Any, values: Vector) -> None:
     array[0], array[1], array[2] = values
-
-
-@inline
-def widen(value: Any) -> Any:
-    """As int64: unsigned values would stay unsigned, and constants compile extra copies."""
-    return np.int64(value)
 
 
 @inline

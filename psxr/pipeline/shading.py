@@ -5,8 +5,8 @@ import numpy as np
 from psxr import gte
 from psxr.fixed import Vector, subtract
 from psxr.gpu import packets
-from psxr.jit.linked import inline, subroutine
-from psxr.pipeline.records import Record, float_dot, floats, matrix, vector, widen
+from psxr.jit import inline, subroutine
+from psxr.pipeline.records import Record, float_dot, floats, matrix, vector
 from psxr.pipeline.surface import Fogging, Lighting
 from psxr.pipeline.vertex import position
 
@@ -25,7 +25,7 @@ def fog_amount_q12(view: Record, depth_q12: int) -> int:
 
 @subroutine
 def _point_light_q12(view: Record, vertex: Record, from_any_side: bool) -> Vector:
-    red = green = blue = widen(0)
+    red = green = blue = 0
     normal = floats(vertex.normal_q12)
     for i in range(view.point_light_count):
         light = view.point_lights[i]
@@ -58,7 +58,7 @@ def lit_color(view: Record, surface: Record, vertex: Record) -> Vector:
 def apply_fog(
     view: Record, surface: Record, vertex: Record, color: Vector, amount_q12: int
 ) -> None:
-    haze = black = (widen(0), widen(0), widen(0))
+    haze = black = (0, 0, 0)
     if amount_q12 and surface.fogging != Fogging.NONE:
         fog = vector(view.fog_color)
         color = gte.depth_cue(color, fog if surface.fogging == Fogging.MIX else black, amount_q12)

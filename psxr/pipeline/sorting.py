@@ -1,8 +1,8 @@
 """The depth at which a face goes into the ordering table."""
 
 from psxr import gte
-from psxr.jit.linked import inline
-from psxr.pipeline.records import Record, widen
+from psxr.jit import inline
+from psxr.pipeline.records import Record
 from psxr.pipeline.vertex import Corners, depth_range
 
 _GROUND_DEPTH_Q12 = 2048  # A level face that is deeper than half a metre may have things on it.
@@ -27,5 +27,5 @@ def sort_depth_q12(scratch: Record, corners: Corners, count: int) -> int:
     if scratch.sort_farthest:
         return int(depth_range(corners)[1] + scratch.sort_push_q12)
     if count == 4:
-        return gte.average_z(a.z + b.z + c.z + d.z, widen(4096 // 4))
-    return gte.average_z(a.z + b.z + c.z, widen(4096 // 3))
+        return gte.average_z(a.z + b.z + c.z + d.z, 4096 // 4)
+    return gte.average_z(a.z + b.z + c.z, 4096 // 3)

@@ -4,11 +4,11 @@ Whether an edge is halved depends on its two ends alone. The faces on both sides
 agree, whatever their materials, and no crack opens between them.
 """
 
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, subroutine
 from psxr.jit.pointers import copy_record
 from psxr.pipeline.canvas import MAX_SPLIT_DEPTH, Canvas
 from psxr.pipeline.cut import draw_piece
-from psxr.pipeline.records import Record, widen
+from psxr.pipeline.records import Record
 from psxr.pipeline.shading import shade
 from psxr.pipeline.vertex import (
     BEHIND,
@@ -119,7 +119,7 @@ def _split_triangle(canvas: Canvas, surface: Record, top: int) -> bool:
     """Replace the piece on top of the stack by two, across its longest edge that must be halved."""
     view, vertices, pieces = canvas.viewpoint, canvas.scratch.split_vertices, canvas.scratch.pieces
     indices, m = pieces[top].corners, pieces[top].free
-    first = strongest = widen(0)
+    first = strongest = 0
     for i in range(3):
         urge = _urge(view, vertices[indices[i]], vertices[indices[(i + 1) % 3]])
         if urge > strongest:
@@ -162,8 +162,8 @@ def draw_large_face(canvas: Canvas, surface: Record, face: Corners, is_quad: boo
     vertices, pieces = canvas.scratch.split_vertices, canvas.scratch.pieces
     for i in range(4):
         copy_record(vertices[i], face[i])
-    _set_piece(pieces[0], widen(0), widen(1), widen(2), 2 + is_quad, widen(4))
-    top, was_split = widen(0), False
+    _set_piece(pieces[0], 0, 1, 2, 2 + is_quad, 4)
+    top, was_split = 0, False
     while top >= 0:
         indices = pieces[top].corners
         corners = (

@@ -51,6 +51,8 @@ SURFACE = record_type(
     tint_q16=("i4", 3),  # From a vertex's colour to its albedo.
     emissive=("i4", 3),
     sort_bias_q12="i8",
+    averages="?",  # Where it repeats too often to be drawn, its mean colour will do.
+    mean_color=("i4", 3),
     uv_offset_q8=("i4", 2),  # Scrolls a texture, or turns a flipbook's pages.
     skin=SKIN,
     fog_skin=SKIN,  # The copy that QUICK, MASKED or OVERLAID needs.
@@ -101,6 +103,11 @@ def set_surface(surface: Record, finish: Finish, fog: FogMode, placement: Placem
         return
     surface["textured"], surface["chrome"] = True, finish.chrome
     surface["repeats"] = placement.levels[0].window != 0
+    is_solid = finish.blend is None and not placement.has_holes and fogging is not Fogging.QUICK
+    surface["averages"], surface["mean_color"] = (
+        surface["repeats"] and is_solid,
+        placement.mean_color,
+    )
     _set_skin(surface["skin"], placement.palette, placement.levels)
     _set_skin(surface["fog_skin"], placement.fog_palette, placement.fog_levels)
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psxr.gpu.packets import END, LINK_WORDS
-from psxr.jit.linked import inline
-from psxr.pipeline.records import Record, new_record, record_type, widen
+from psxr.jit import inline, int64
+from psxr.pipeline.records import Record, new_record, record_type
 
 BUCKETS = 10_000
 BACKDROP_BUCKET = BUCKETS - 1  # Kept for the sky, which nothing may tie with.
@@ -62,7 +62,7 @@ def bucket_of(depth_q12: int) -> int:
     """The bucket for a view depth. Depths outside the table go to its nearer or farther end."""
     # A float's bits rise with the logarithm of its value.
     bits = np.float32(max(depth_q12, 0) + 4096).view(np.int32)
-    bucket: int = (widen(bits) - _ONE_METRE_BITS) * _BUCKETS_PER_OCTAVE >> 23
+    bucket: int = (int64(bits) - _ONE_METRE_BITS) * _BUCKETS_PER_OCTAVE >> 23
     return min(bucket, BACKDROP_BUCKET - 1)
 
 

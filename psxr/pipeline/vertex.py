@@ -2,8 +2,8 @@
 
 from psxr import gte
 from psxr.fixed import Vector
-from psxr.jit.linked import inline
-from psxr.pipeline.records import Record, record_type, widen
+from psxr.jit import inline
+from psxr.pipeline.records import Record, record_type
 from psxr.pipeline.view import NEAR_Q12
 
 # Outcodes. A face is rejected when all of its corners share one of the UNSEEN bits.
@@ -73,7 +73,7 @@ def project(view: Record, vertex: Record, point: Vector) -> None:
         outcode = screen_outcode(view, sx, sy) | TOO_FAR * (z >= view.draw_distance_q12)
         vertex.sx, vertex.sy = sx, sy
     else:
-        outcode = side_outcode(view, point, widen(0)) | BEHIND
+        outcode = side_outcode(view, point, 0) | BEHIND
     vertex.x, vertex.y, vertex.z, vertex.outcode, vertex.shaded_for = x, y, z, outcode, 0
 
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from psxr.gpu import packets
 from psxr.gpu.packets import GOURAUD, POLYGON, QUAD, TEXTURED
-from psxr.jit.linked import inline
-from psxr.pipeline.records import widen
+from psxr.jit import inline
 from psxr.pipeline.table import DrawList, link_packet
 from psxr.pipeline.texels import Four
 
@@ -35,7 +34,7 @@ def _put_depth(out: DrawList, index: int, value: int) -> None:
 
 @inline
 def write_state(out: DrawList, bucket: int, opcode: int, argument: int) -> None:
-    _put(out, link_packet(out, bucket, widen(1)), packets.command(opcode, argument))
+    _put(out, link_packet(out, bucket, 1), packets.command(opcode, argument))
 
 
 @inline
@@ -61,7 +60,7 @@ def write_polygon(
 @inline
 def write_rectangle(out: DrawList, outline: Outline, options: int, color: int, size: int) -> None:
     """A flat rectangle from the outline's first corner."""
-    at = link_packet(out, outline.bucket, widen(3))
+    at = link_packet(out, outline.bucket, 3)
     out.tally.primitives += 1
     _put_depth(out, at, packets.NEW_FACE)
     at = _put(out, at, packets.command(packets.RECTANGLE | options, color))

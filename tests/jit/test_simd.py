@@ -6,8 +6,7 @@ import sys
 
 import numpy as np
 
-from psxr.jit import kernel, simd
-from psxr.jit.linked import inline, subroutine
+from psxr.jit import inline, kernel, simd, subroutine
 from psxr.jit.pointers import advance, load, pointer, store
 
 
