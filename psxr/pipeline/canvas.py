@@ -14,7 +14,7 @@ MAX_SPLIT_DEPTH = 200  # Halving 400 km down to a centimetre takes under half of
 _CUT_CORNERS = 20
 
 # A face or a part of one, as indices into `split_vertices`. Those from `free` on are unused.
-PIECE = record_type(corners=("i8", 4), free="i8")
+PIECE = record_type(corners=("i8", 4), free="i8", by_texels="?")
 
 # Where an object's quick fog goes: the box, the nearest corner and the mean amount of its faces.
 HAZE_BOX = record_type(bounds=BOUNDS, nearest_q12="i8", total_q12="i8", corners="i8")

@@ -10,6 +10,7 @@ from psxr import gte
 from psxr.assets import Lattice
 from psxr.fixed import ONE, ONE_Q30, Matrix, Vector, cross, from_degrees, rotation_q30, transpose
 from psxr.jit import inline, kernel
+from psxr.jit.simd import bit_length
 from psxr.pipeline.geometry import ALONG_AN_AXIS
 from psxr.pipeline.records import (
     Floats,
@@ -23,9 +24,10 @@ from psxr.pipeline.records import (
     vector,
 )
 
-# Vertices are steps of their mesh's lattice, and the transform keeps 28 more bits than 20.12 until
-# its last shift. So scale is applied before rounding, and tiles that touch share their vertices.
+# Vertices are steps of their mesh's lattice, and the transform keeps at least this many more bits
+# than 20.12 until its last shift. So scale is applied before rounding.
 EXTRA_BITS = 28
+_MOST_SPARE_BITS = 20
 
 _NO_UP_AXIS = 255
 
@@ -40,7 +42,7 @@ class Anchor(enum.IntEnum):
 
 
 INSTANCE = record_type(
-    basis_q40=("i8", (3, 3)),  # World metres from lattice steps.
+    basis_q40=("f8", (3, 3)),  # World metres from lattice steps.
     origin_q28=("i8", 3),  # Where the lattice's origin lies in the world.
     normal_basis_q12=("i8", (3, 3)),
     stretch_q40="i8",  # The longest that a step becomes.
@@ -69,8 +71,9 @@ class Pose(NamedTuple):
 class Transform(NamedTuple):
     """From an instance's lattice to view space."""
 
-    basis_q40: Matrix
-    origin_q40: Vector
+    basis: Matrix
+    origin: Vector
+    shift: int  # The fraction bits that those two have beyond 20.12.
     normal_basis_q12: Matrix
 
 
@@ -92,7 +95,7 @@ def set_pose(
             for column in range(3):
                 turn = turns_q30[row][column] / ONE_Q30
                 origin += turn * scale[column] * lattice.origin[column]
-                instance.basis_q40[row, column] = round(turn * scale[column] * lattice.step * 2**40)
+                instance.basis_q40[row, column] = turn * scale[column] * lattice.step * 2**40
                 shrink = inverse[column] / longest if longest else 1.0
                 instance.normal_basis_q12[row, column] = round(turn * shrink * 4096)
                 if row == 1 and abs(turn) > ALONG_AN_AXIS:
@@ -104,11 +107,11 @@ def set_pose(
 
 @inline
 def _product_q12(left_q12: Matrix, right: Matrix) -> Matrix:
-    columns, half, shift = transpose(right), 1 << 11, 12
+    columns, half = transpose(right), (ONE // 2, ONE // 2, ONE // 2)
     return (
-        gte.transform(columns, (half, half, half), left_q12[0], shift),
-        gte.transform(columns, (half, half, half), left_q12[1], shift),
-        gte.transform(columns, (half, half, half), left_q12[2], shift),
+        gte.transform(columns, half, left_q12[0], 12),
+        gte.transform(columns, half, left_q12[1], 12),
+        gte.transform(columns, half, left_q12[2], 12),
     )
 
 
@@ -116,16 +119,14 @@ def _product_q12(left_q12: Matrix, right: Matrix) -> Matrix:
 def view_origin_q40(view: Record, instance: Record) -> Vector:
     (x, y, z), eye = vector(instance.origin_q28), vector(view.eye_q12)
     offset_q28 = x - (eye[0] << 16), y - (eye[1] << 16), z - (eye[2] << 16)
-    half = 1 << EXTRA_BITS - 1  # So that the transform's last shift rounds.
     if instance.anchor == Anchor.EYE:
         offset_q28 = x, y, z
-    return gte.transform(matrix(view.rotation_q12), (half, half, half), offset_q28, 0)
+    return gte.transform(matrix(view.rotation_q12), (0, 0, 0), offset_q28, 0)
 
 
 @inline
 def _turn_q12(view_q12: Matrix, anchor: int) -> Matrix:
     """The view's rotation, with a billboard's turn towards it."""
-
     if anchor == Anchor.SCREEN:
         return (ONE, 0, 0), (0, -ONE, 0), (0, 0, -ONE)
     if anchor == Anchor.UPRIGHT:
@@ -138,25 +139,48 @@ def _turn_q12(view_q12: Matrix, anchor: int) -> Matrix:
 
 
 @inline
+def _basis_row(turn_q12: Vector, instance: Record, scale: float) -> Vector:
+    turn, basis = floats(turn_q12), instance.basis_q40
+    x, y, z = (
+        float_dot(turn, basis[:, 0]),
+        float_dot(turn, basis[:, 1]),
+        float_dot(turn, basis[:, 2]),
+    )
+    return round(x * scale), round(y * scale), round(z * scale)
+
+
+@inline
 def view_from_lattice(view: Record, instance: Record, origin_q40: Vector) -> Transform:
-    rotation_q12 = matrix(view.rotation_q12)
+    """Use all the bits there are: tiles that touch must round their shared corners alike."""
+    (x, y, z), rotation_q12 = origin_q40, matrix(view.rotation_q12)
+    reach_q40 = max(abs(x), abs(y), abs(z)) + 2 * instance.radius * instance.stretch_q40
+    spare = min(max(61 - bit_length(reach_q40), 0), _MOST_SPARE_BITS)
+    right, down, ahead = _turn_q12(rotation_q12, instance.anchor)
+    scale = (1 << spare) / ONE
+    # Not quite a half, since round numbers would land on a half exactly and could go either way.
+    rounding = (1 << EXTRA_BITS + spare) // 257 * 128
     return Transform(
-        _product_q12(_turn_q12(rotation_q12, instance.anchor), matrix(instance.basis_q40)),
-        origin_q40,
+        (
+            _basis_row(right, instance, scale),
+            _basis_row(down, instance, scale),
+            _basis_row(ahead, instance, scale),
+        ),
+        ((x << spare) + rounding, (y << spare) + rounding, (z << spare) + rounding),
+        EXTRA_BITS + spare,
         _product_q12(rotation_q12, matrix(instance.normal_basis_q12)),
     )
 
 
 @inline
 def to_view(transform: Transform, steps: Vector) -> Vector:
-    return gte.transform(transform.basis_q40, transform.origin_q40, steps, EXTRA_BITS)
+    return gte.transform(transform.basis, transform.origin, steps, transform.shift)
 
 
 @inline
 def eye_in_lattice(transform: Transform) -> Floats:
     """Where the camera is, by Cramer's rule. It is NaN for a mesh that is scaled flat."""
-    x, y, z = transpose(transform.basis_q40)
-    origin, scale = floats(transform.origin_q40), -1 / float_dot(floats(x), float_cross(y, z))
+    x, y, z = transpose(transform.basis)
+    origin, scale = floats(transform.origin), -1 / float_dot(floats(x), float_cross(y, z))
     return (
         float_dot(origin, float_cross(y, z)) * scale,
         float_dot(origin, float_cross(z, x)) * scale,

@@ -32,7 +32,7 @@ from psxr.pipeline.records import (
 )
 from psxr.pipeline.shading import shade
 from psxr.pipeline.sorting import choose_sorting
-from psxr.pipeline.subdivide import draw_large_face, is_too_large
+from psxr.pipeline.subdivide import draw_large_face, is_too_large, may_repeat_too_often
 from psxr.pipeline.surface import Lighting
 from psxr.pipeline.vertex import NEEDS_CUT, Corners, any_outcode, is_rejected, project
 
@@ -129,6 +129,7 @@ def _draw_face(canvas: Canvas, batch: _Batch, face: Record) -> None:
     handedness = -1 if batch.instance.mirrored else 1
     scratch.front = -handedness
     is_large = any_outcode(corners) & NEEDS_CUT != 0 or is_too_large(canvas.viewpoint, corners)
+    is_large = is_large or may_repeat_too_often(surface, corners)
     areas = facing(canvas, corners)
     if is_large:
         side = _side_in_space(canvas.viewpoint, corners, handedness)

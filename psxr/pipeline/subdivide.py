@@ -2,6 +2,9 @@
 
 Whether an edge is halved depends on its two ends alone. The faces on both sides of it therefore
 agree, whatever their materials, and no crack opens between them.
+
+A repeating texture may then need more splits, which the face next door knows nothing of. Snapping
+bends each such edge by up to a pixel, and a sliver fills the gap.
 """
 
 from psxr.jit import inline, subroutine
@@ -10,6 +13,8 @@ from psxr.pipeline.canvas import MAX_SPLIT_DEPTH, Canvas
 from psxr.pipeline.cut import draw_piece
 from psxr.pipeline.records import Record
 from psxr.pipeline.shading import shade
+from psxr.pipeline.surface import OPAQUE
+from psxr.pipeline.texels import Four
 from psxr.pipeline.vertex import (
     BEHIND,
     Corners,
@@ -25,6 +30,7 @@ from psxr.pipeline.view import NEAR_Q12
 _SHORTEST_EDGE_PX = 8  # Halves of anything shorter would be bent by snapping more than by warp.
 _SHORTEST_EDGE_Q12 = NEAR_Q12
 _ENDLESS_PX = 1 << 20  # Stands for the length of an edge that passes behind the camera.
+_BLURRING_PX = 128  # On a longer edge, a smaller copy of a texture would show as a blur.
 _SHALLOW_Q12 = 4096  # No piece need be shallower than this to sort well.
 
 
@@ -40,6 +46,19 @@ def _space_box(corners: Corners) -> tuple[tuple[int, int, int], tuple[int, int, 
 def _size_q12(corners: Corners) -> int:
     low, high = _space_box(corners)
     return max(high[0] - low[0], high[1] - low[1], high[2] - low[2])
+
+
+@inline
+def _length_px(corners: Corners) -> int:
+    """About the diagonal of their box on the screen."""
+    left, top, right, bottom = screen_box(corners)
+    width, height = right - left, bottom - top
+    return min(max(width, height) + (min(width, height) >> 1), _ENDLESS_PX)
+
+
+@inline
+def may_repeat_too_often(surface: Record, corners: Corners) -> bool:
+    return bool(surface.repeats and _length_px(corners) > _BLURRING_PX)
 
 
 @subroutine
@@ -66,9 +85,7 @@ def is_too_large(view: Record, corners: Corners) -> bool:
             return False
         length_px, nearest = _ENDLESS_PX, NEAR_Q12
     else:
-        left, top, right, bottom = screen_box(corners)
-        width, height = right - left, bottom - top
-        length_px = min(max(width, height) + (min(width, height) >> 1), _ENDLESS_PX)
+        length_px = _length_px(corners)
         if length_px <= _SHORTEST_EDGE_PX * view.snap_px or _size_q12(corners) <= 4:
             return False
     if nearest > view.split_within_q12:
@@ -81,22 +98,38 @@ def is_too_large(view: Record, corners: Corners) -> bool:
     spans_fog_start = nearest < kinks[0, 0] and farthest > kinks[0, 1]
     spans_fog_end = nearest < kinks[1, 0] and farthest > kinks[1, 1]
     sorts_badly = view.split_deep_faces and depth > max(_SHALLOW_Q12, nearest >> 2)
-    if warps or spans_fog_start or spans_fog_end or sorts_badly or length_px > view.longest_edge_px:
+    if warps or spans_fog_start or spans_fog_end or sorts_badly:
         return True
     return view.point_light_count > 0 and _could_miss_a_light(view, corners)
 
 
 @subroutine
-def _urge(view: Record, a: Record, b: Record) -> int:
+def _urge(view: Record, surface: Record, piece: Record, a: Record, b: Record) -> int:
     """The length of an edge that must be halved, and 0 for one that must not."""
-    return _size_q12((a, b, b, b)) if is_too_large(view, (a, b, b, b)) else 0
+    edge, tile = (a, b, b, b), surface.skin.levels[0]
+    if not piece.by_texels:
+        return _size_q12(edge) if is_too_large(view, edge) else 0
+    spans = (abs(a.u_q8 - b.u_q8) >> 8) + tile.width, (abs(a.v_q8 - b.v_q8) >> 8) + tile.height
+    in_front = not any_outcode(edge) & BEHIND
+    return (
+        _size_q12(edge)
+        if max(spans) > 255 and in_front and may_repeat_too_often(surface, edge)
+        else 0
+    )
 
 
 @subroutine
-def _halve(view: Record, surface: Record, middle: Record, a: Record, b: Record) -> None:
+def _halve(canvas: Canvas, surface: Record, piece: Record, start: int, end: int) -> int:
+    """Add a vertex midway along an edge, given in the piece's winding, and return its index."""
+    view, vertices, index = canvas.viewpoint, canvas.scratch.split_vertices, int(piece.free)
+    a, b, middle = vertices[start], vertices[end], vertices[index]
     project(view, middle, (a.x + b.x >> 1, a.y + b.y >> 1, a.z + b.z >> 1))
     mix_attributes(middle, a, b, 0.5)
     shade(view, surface, middle)
+    if piece.by_texels and surface.blend == OPAQUE:  # A blended sliver would show as a seam.
+        draw_piece(canvas, surface, (a, b, middle, middle), False)
+    piece.free += 1
+    return index
 
 
 @inline
@@ -109,48 +142,49 @@ def _is_parallelogram(corners: Corners) -> bool:
 
 
 @inline
-def _set_piece(piece: Record, a: int, b: int, c: int, d: int, free: int) -> None:
-    piece.corners[0], piece.corners[1], piece.corners[2], piece.corners[3] = a, b, c, d
-    piece.free = free
+def _set_corners(piece: Record, corners: Four) -> None:
+    piece.corners[0], piece.corners[1], piece.corners[2], piece.corners[3] = corners
 
 
 @inline
-def _split_triangle(canvas: Canvas, surface: Record, top: int) -> bool:
+def _replace(pieces: Record, top: int, first: Four, second: Four) -> None:
+    copy_record(pieces[top + 1], pieces[top])
+    _set_corners(pieces[top], first)
+    _set_corners(pieces[top + 1], second)
+
+
+@inline
+def _split_triangle(canvas: Canvas, surface: Record, top: int, corners: Corners) -> bool:
     """Replace the piece on top of the stack by two, across its longest edge that must be halved."""
-    view, vertices, pieces = canvas.viewpoint, canvas.scratch.split_vertices, canvas.scratch.pieces
-    indices, m = pieces[top].corners, pieces[top].free
-    first = strongest = 0
+    piece, first, strongest = canvas.scratch.pieces[top], 0, 0
     for i in range(3):
-        urge = _urge(view, vertices[indices[i]], vertices[indices[(i + 1) % 3]])
+        urge = _urge(canvas.viewpoint, surface, piece, corners[i], corners[(i + 1) % 3])
         if urge > strongest:
             first, strongest = i, urge
     if not strongest:
         return False
-    a, b, c = indices[first], indices[(first + 1) % 3], indices[(first + 2) % 3]
-    _halve(view, surface, vertices[m], vertices[a], vertices[b])
-    _set_piece(pieces[top], a, m, c, c, m + 1)
-    _set_piece(pieces[top + 1], m, b, c, c, m + 1)
+    a, b, c = piece.corners[first], piece.corners[(first + 1) % 3], piece.corners[(first + 2) % 3]
+    middle = _halve(canvas, surface, piece, a, b)
+    _replace(canvas.scratch.pieces, top, (a, middle, c, c), (middle, b, c, c))
     return True
 
 
 @inline
 def _split_quad(canvas: Canvas, surface: Record, top: int, corners: Corners) -> bool:
     """Replace it by two quads where opposite edges split alike, and else by its two triangles."""
-    view, vertices, pieces = canvas.viewpoint, canvas.scratch.split_vertices, canvas.scratch.pieces
-    indices, m = pieces[top].corners, pieces[top].free
-    a, b, c, d = indices[0], indices[1], indices[2], indices[3]
-    ab, cd = _urge(view, corners[0], corners[1]), _urge(view, corners[2], corners[3])
-    ac, bd = _urge(view, corners[0], corners[2]), _urge(view, corners[1], corners[3])
+    view, piece = canvas.viewpoint, canvas.scratch.pieces[top]
+
+    def urge(start: int, end: int) -> int:
+        return _urge(view, surface, piece, corners[start], corners[end])
+
+    (a, b, c, d), ab, cd, ac, bd = piece.corners, urge(0, 1), urge(2, 3), urge(0, 2), urge(1, 3)
     if (min(ab, cd) or min(ac, bd)) and _is_parallelogram(corners):
         if min(ac, bd) > min(ab, cd):
             a, b, c, d = c, a, d, b  # A quarter turn, which keeps the winding.
-        _halve(view, surface, vertices[m], vertices[a], vertices[b])
-        _halve(view, surface, vertices[m + 1], vertices[c], vertices[d])
-        _set_piece(pieces[top], a, m, c, m + 1, m + 2)
-        _set_piece(pieces[top + 1], m, b, m + 1, d, m + 2)
-    elif ab or cd or ac or bd or _urge(view, corners[1], corners[2]):
-        _set_piece(pieces[top], a, b, c, c, m)
-        _set_piece(pieces[top + 1], c, b, d, d, m)
+        upper, lower = _halve(canvas, surface, piece, a, b), _halve(canvas, surface, piece, d, c)
+        _replace(canvas.scratch.pieces, top, (a, upper, c, lower), (upper, b, lower, d))
+    elif ab or cd or ac or bd or urge(1, 2) or (piece.by_texels and urge(0, 3)):
+        _replace(canvas.scratch.pieces, top, (a, b, c, c), (c, b, d, d))
     else:
         return False
     return True
@@ -162,26 +196,28 @@ def draw_large_face(canvas: Canvas, surface: Record, face: Corners, is_quad: boo
     vertices, pieces = canvas.scratch.split_vertices, canvas.scratch.pieces
     for i in range(4):
         copy_record(vertices[i], face[i])
-    _set_piece(pieces[0], 0, 1, 2, 2 + is_quad, 4)
+    _set_corners(pieces[0], (0, 1, 2, 2 + is_quad))
+    pieces[0].free, pieces[0].by_texels = 4, False
     top, was_split = 0, False
     while top >= 0:
-        indices = pieces[top].corners
-        corners = (
-            vertices[indices[0]],
-            vertices[indices[1]],
-            vertices[indices[2]],
-            vertices[indices[3]],
-        )
-        is_quad = indices[2] != indices[3]
+        piece = pieces[top]
+        a, b, c, d = piece.corners
+        corners = vertices[a], vertices[b], vertices[c], vertices[d]
         if is_rejected(corners):
             top -= 1
         elif top + 1 < MAX_SPLIT_DEPTH and (
             _split_quad(canvas, surface, top, corners)
-            if is_quad
-            else _split_triangle(canvas, surface, top)
+            if c != d
+            else _split_triangle(canvas, surface, top, corners)
         ):
             top, was_split = top + 1, True
+        elif (
+            not piece.by_texels
+            and may_repeat_too_often(surface, corners)
+            and canvas.viewpoint.split_within_q12 > depth_range(corners)[0]
+        ):
+            piece.by_texels = True
         else:
-            draw_piece(canvas, surface, corners, is_quad)
+            draw_piece(canvas, surface, corners, c != d)
             top -= 1
     canvas.out.tally.split += was_split

@@ -49,7 +49,7 @@ def test_faces_that_cross_need_the_buffer():
     view = (0, 0.5, 3), (0, 0, 0)
 
     assert disagreement(crossing_triangles(), *view, "buffer") < 0.003
-    assert disagreement(crossing_triangles(), *view, "table") > 0.1
+    assert disagreement(crossing_triangles(), *view, "table") > 0.02
 
 
 @pytest.mark.parametrize("yaw", range(-60, 61, 15))

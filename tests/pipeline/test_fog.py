@@ -182,8 +182,8 @@ def test_quick_fog_leaves_no_box_and_fogs_each_object_once(depth):
 
 
 def test_fog_and_ambient_follow_their_keys():
-    keyed = {"mode": "simple", "color": "black", "keys": [{"time": 1, "color": "#0000f8"}]}
-    ambient = {"color": "black", "keys": [{"time": 1, "color": "#f80000"}]}
+    keyed = {"mode": "simple", "color": "black", "key": [{"time": 1, "color": "#0000f8"}]}
+    ambient = {"color": "black", "key": [{"time": 1, "color": "#f80000"}]}
     frame = render(15, objects=[wall(3, 1, lit=True)], fog=keyed, ambient=ambient, lights=[])
 
     assert centre(frame) == (15, 0, 0)

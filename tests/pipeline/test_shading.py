@@ -18,7 +18,7 @@ def test_a_directional_light_follows_the_cosine(degrees, keys):
         objects=[wall(3, lit=True, **keys)], lights=[{"direction": direction}], ambient=DARK
     )
 
-    assert centre(frame) == pytest.approx([31.5 * max(-direction[2], 0)] * 3, abs=1)
+    assert centre(frame) == pytest.approx([31 * max(-direction[2], 0)] * 3, abs=1)
 
 
 def test_three_lights_and_the_ambient_add_up():

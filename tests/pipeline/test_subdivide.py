@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import psxr
-from tests.support import MAGENTA, checker, focal_px, is_magenta, levels, render
+from tests.support import MAGENTA, checker, focal_px, is_magenta, levels, render, wall
 
 FOG = {"mode": "advanced", "color": "#808080", "near": 3, "far": 5000}
 
@@ -112,7 +112,7 @@ def test_a_crate_loses_under_5_percent_to_a_ground_of_one_quad(side, textured):
         assert counts[0] > 0.95 * counts[1], (crate.position, camera)
 
 
-def test_less_warp_takes_more_faces_and_keeps_them_quads():
+def test_less_warp_takes_more_faces():
     def stats(warp):
         floor = psxr.Object(shape="plane", size=(1, 6), position=(0, -1, -5), texture=checker())
         return render(objects=[floor], look={"warp": warp, "depth": "buffer"}).stats
@@ -121,7 +121,24 @@ def test_less_warp_takes_more_faces_and_keeps_them_quads():
 
     assert (whole.split, whole.primitives) == (0, 1)
     assert 1 < usual.primitives < fine.primitives
-    assert usual.arena_bytes / usual.primitives > (40 + 52) / 2
+
+
+def test_a_quad_whose_opposite_edges_split_alike_stays_quads():
+    strip = psxr.Object(
+        shape="plane", size=(0.01, 6), position=(0.5, -1, -5), rotation=(0, 0, 0), texture=checker()
+    )
+    stats = render(objects=[strip], size=(1008, 511), look={"warp": 12, "depth": "buffer"}).stats
+
+    assert stats.primitives > 1
+    assert stats.arena_bytes >= 49 * stats.primitives
+
+
+def test_a_near_wall_keeps_all_the_texels_of_a_texture_that_repeats_often():
+    wide = wall(1, (3, 2), texture=checker(64, 2, ((248, 0, 0), (0, 0, 248))), tile=(9, 6))
+    reds = levels(render(objects=[wide]))[..., 0]
+
+    assert np.isin(reds, (0, 31)).all()  # A smaller copy would have mixed the colours.
+    assert reds.mean() == pytest.approx(15.5, abs=1)
 
 
 def test_a_camera_in_a_wall_or_far_away_still_draws():
