@@ -1,0 +1,1 @@
+"""For those who ship on the real console: budgets, TIM files and GPU dumps."""

@@ -1,0 +1,257 @@
+"""Images to TIM files, and back to PNGs that remember enough to become the same TIM again."""
+
+import io
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, PngImagePlugin
+
+from psxr.assets.files import Files
+from psxr.assets.messages import blaming
+from psxr.assets.textures import (
+    Tim,
+    TimBlock,
+    palettes,
+    parse_tim,
+    read_texture,
+    texture_from_image,
+    words,
+)
+from psxr.assets.textures.words import Words
+from psxr.errors import Error
+from psxr.gpu.packets import VRAM_WIDTH
+from psxr.gpu.screen import Box, intersection
+from psxr.homebrew.display import VRAM_ROWS
+from psxr.output.files import make_folder, write_whole
+
+Position = tuple[int, int]
+Rgba = NDArray[np.uint8]
+
+_BESIDE_BUFFERS, _BELOW_BUFFERS = (320, 0), (0, 480)  # Of two at 320x240.
+_HALF_CLEAR = 128
+_KEYWORD = "TIM"
+_NO_WORDS = TimBlock(0, 0, np.zeros((0, 0), np.uint16))
+
+_Short = Annotated[int, msgspec.Meta(ge=0, le=0xFFFF)]
+
+
+@dataclass(frozen=True)
+class TimOptions:
+    """What is left as None is taken from the source, or else chosen."""
+
+    bits: int | None = None
+    position: Position | None = None
+    palette_position: Position | None = None
+    stp: Literal["auto", "all", "none"] = "auto"
+    alpha_cutoff: int = 127  # Alpha below this is a hole.
+    palette: int = 0  # Which of a TIM's palettes to show.
+    clut: Path | None = None  # Another TIM, to take the palettes from.
+    stp_as_alpha: bool = False
+
+
+class _Origin(msgspec.Struct):
+    """What a TIM holds beyond its picture. It travels in a PNG's text."""
+
+    position: tuple[_Short, _Short]
+    palette: _Short
+    shell: bytes  # The TIM with no texels: its depth and all its palettes.
+    stp: bytes  # At 16 bits, one bit a texel, unless alpha tells.
+
+    @property
+    def tim(self) -> Tim:
+        return parse_tim(self.shell)
+
+
+def convert(source: Path, out: Path, options: TimOptions) -> tuple[Tim, list[str]]:
+    """Write a `.tim`, or a `.png` that shows one. Return the TIM, and notes for the user."""
+    if out.suffix.lower() not in (".tim", ".png"):
+        raise Error(f"{out}: expected a name that ends in .tim or .png")
+    notes: list[str] = []
+    read, palette = _read(source, options), options.palette
+    with blaming(source):
+        if isinstance(read, Tim) and read.bits <= 8 and not read.clut:
+            notes.append("has no palette, so it shows in greys; --clut takes another TIM's")
+        image = to_image(read, palette, stp_as_alpha=True) if isinstance(read, Tim) else read
+        tim = to_tim(image, options, notes)
+    data = tim.to_bytes()
+    if out.suffix.lower() == ".png":
+        data = _png(to_image(tim, palette * (palette < tim.palette_count), options.stp_as_alpha))
+    make_folder(out.parent)
+    write_whole(out, data)
+    return tim, [f"{source}: {note}" for note in notes]
+
+
+def to_image(tim: Tim, palette: int = 0, stp_as_alpha: bool = False) -> Image.Image:
+    """An indexed image at 4 and 8 bits, so that the order of the palette is kept."""
+    stp = b""
+    if tim.bits == 24:
+        image = Image.fromarray(tim.rgba()[..., :3])
+    elif tim.bits == 16:
+        image = Image.fromarray(_rgba(tim.texels(), stp_as_alpha))
+        stp = b"" if stp_as_alpha else np.packbits(tim.texels() >= words.STP).tobytes()
+    else:
+        image = Image.fromarray(tim.texels().astype(np.uint8))
+        image.putpalette(_rgba(tim.palette(palette), stp_as_alpha).tobytes(), "RGBA")
+    shell = replace(tim, image=_NO_WORDS).to_bytes()
+    origin = _Origin((tim.image.x, tim.image.y), palette, shell, stp)
+    image.info[_KEYWORD] = msgspec.json.encode(origin).decode()
+    return image
+
+
+def to_tim(image: Image.Image, options: TimOptions, notes: list[str]) -> Tim:
+    rgba, origin = texture_from_image(image).rgba, _origin_of(image)
+    colors = _colors(rgba, options)
+    if origin and len(origin.stp) == -(-colors.size // 8):
+        stp = np.unpackbits(np.frombuffer(origin.stp, np.uint8), count=colors.size)
+        marked = np.where(stp.reshape(colors.shape), words.with_stp(colors), colors)
+        colors = _with_stp_option(marked, options)
+    bits = options.bits or (origin.tim.bits if origin else _fewest_exact_bits(colors))
+
+    clut = None
+    if bits == 24:
+        rows = rgba[..., :3].reshape(len(rgba), -1).astype(np.uint16)
+        block = words.pack_texels(rows, 8)
+        if rgba[..., 3].min() < 255:
+            notes.append("its alpha is lost, because 24 bits have no holes")
+    elif bits == 16:
+        block = colors
+    else:
+        texels, clut = _indexed(image, colors, bits, options, notes)
+        if spare := -image.width % (16 // bits):
+            texels = np.pad(texels, ((0, 0), (0, spare)), mode="edge")
+            notes.append(f"its last column is repeated to a width of {image.width + spare}")
+        block = words.pack_texels(texels, bits)
+    return _placed(Tim(bits, TimBlock(0, 0, block), clut), origin, options, notes)
+
+
+def block_box(block: TimBlock) -> Box:
+    return block.x, block.y, block.words.shape[1], block.words.shape[0]
+
+
+def _read(source: Path, options: TimOptions) -> Tim | Image.Image:
+    with blaming(source):
+        data = Files(source).read(source)
+    tim = read_texture(data, str(source)).tim
+    if tim is None:
+        if options.clut or options.palette:
+            raise Error(f"{source}: is not a TIM, so --palette and --clut do not apply")
+        return Image.open(io.BytesIO(data))
+    if options.clut:
+        with blaming(options.clut):
+            tim = replace(tim, clut=parse_tim(Files(options.clut).read(options.clut)).clut)
+            if tim.clut is None:
+                raise Error("has no palette")
+    read_texture(tim.to_bytes(), str(source), options.palette)  # Checks that there is that one.
+    return tim
+
+
+def _origin_of(image: Image.Image) -> _Origin | None:
+    if _KEYWORD not in image.info:
+        return None
+    try:
+        return msgspec.json.decode(image.info[_KEYWORD], type=_Origin)
+    except msgspec.DecodeError as error:
+        raise Error(f"its {_KEYWORD} text is damaged: {error}") from None
+
+
+def _rgba(colors: Words, stp_as_alpha: bool) -> Rgba:
+    rgba = words.to_rgba(colors)
+    if stp_as_alpha:
+        rgba[colors > words.STP, 3] = _HALF_CLEAR
+    return rgba
+
+
+def _colors(rgba: Rgba, options: TimOptions) -> Words:
+    """STP is set where the image is partly clear, and on black, which would be a hole without."""
+    colors, alpha = words.solid(rgba >> 3), rgba[..., 3]
+    colors[(alpha == 255) & (colors != words.STP)] &= words.RGB
+    colors[alpha < options.alpha_cutoff] = words.HOLE
+    return _with_stp_option(colors, options)
+
+
+def _with_stp_option(colors: Words, options: TimOptions) -> Words:
+    if options.stp == "auto":
+        return colors
+    return words.with_stp(colors) if options.stp == "all" else words.without_stp(colors)
+
+
+def _fewest_exact_bits(colors: Words) -> int:
+    count = len(palettes.distinct(colors))
+    return next(bits for bits in (4, 8, 16) if count <= 1 << bits)
+
+
+def _indexed(
+    image: Image.Image, colors: Words, bits: int, options: TimOptions, notes: list[str]
+) -> tuple[Words, TimBlock | None]:
+    """Texels and their palettes. An indexed image keeps its own order, if that fits."""
+    origin, count = _origin_of(image), 1 << bits
+    if image.mode == "P" and (texels := np.asarray(image, np.uint16)).max() < count:
+        swatches = image.crop((0, 0, min(len(image.getpalette() or ()) // 3, count), 1))
+        swatches.putdata(range(swatches.width))
+        shown = texture_from_image(swatches).rgba[0]
+        if origin and _has_palette(origin, bits, shown):
+            clut = origin.tim.clut
+            return texels, clut and replace(clut, words=_with_stp_option(clut.words, options))
+        entries = _colors(shown, options)
+    else:
+        entries = palettes.choose_palette(colors, count)
+        texels = palettes.index(colors, entries)
+        if (present := len(palettes.distinct(colors))) > count:
+            notes.append(f"its {present:,} colours are reduced to {count}")
+    if origin and origin.tim.palette_count > 1:
+        notes.append(f"only one of its TIM's {origin.tim.palette_count} palettes is kept")
+    home = origin and origin.tim.palette_position(0)
+    return texels, TimBlock(
+        *home or _BELOW_BUFFERS, np.pad(entries, (0, count - len(entries)))[None]
+    )
+
+
+def _has_palette(origin: _Origin, bits: int, shown: Rgba) -> bool:
+    tim = origin.tim
+    if tim.bits != bits or origin.palette >= max(tim.palette_count, 1):
+        return False
+    entries = tim.palette(origin.palette)
+    return any(np.array_equal(shown, _rgba(entries, as_alpha)) for as_alpha in (False, True))
+
+
+def _placed(tim: Tim, origin: _Origin | None, options: TimOptions, notes: list[str]) -> Tim:
+    fits_beside = _BESIDE_BUFFERS[0] + tim.image.words.shape[1] <= VRAM_WIDTH
+    default = origin.position if origin else _BESIDE_BUFFERS if fits_beside else (0, 0)
+    image, clut = TimBlock(*options.position or default, tim.image.words), tim.clut
+    if options.palette_position:
+        if clut is None:
+            raise Error(f"has no palette to place at {tim.bits} bits")
+        clut = TimBlock(*options.palette_position, clut.words)
+    problems = _misplacements(image, clut)
+    inherited = origin and not options.position and not options.palette_position
+    if problems and not inherited:
+        raise Error(problems[0])
+    notes += problems
+    return Tim(tim.bits, image, clut)
+
+
+def _misplacements(image: TimBlock, clut: TimBlock | None) -> list[str]:
+    problems = []
+    for name, block in (("image", image), ("palette", clut)):
+        x, y, width, height = block_box(block or _NO_WORDS)
+        if x + width > VRAM_WIDTH or y + height > VRAM_ROWS:
+            problems.append(
+                f"its {name}, {width}x{height} words at ({x}, {y}), "
+                f"reaches past the {VRAM_WIDTH}x{VRAM_ROWS} of VRAM"
+            )
+    if clut and clut.x % 16:
+        problems.append(f"its palette is at x = {clut.x}, and the GPU needs a multiple of 16")
+    if clut and intersection(block_box(image), block_box(clut)):
+        problems.append(f"its palette at ({clut.x}, {clut.y}) overlaps its image")
+    return problems
+
+
+def _png(image: Image.Image) -> bytes:
+    text, file = PngImagePlugin.PngInfo(), io.BytesIO()
+    text.add_text(_KEYWORD, image.info[_KEYWORD])
+    image.save(file, "PNG", pnginfo=text)
+    return file.getvalue()

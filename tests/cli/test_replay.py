@@ -1,0 +1,166 @@
+import lzma
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import psxr
+from psxr.homebrew.dump import export_dump
+from psxr.homebrew.dump_format import zstd
+from tests.regress.support import (
+    SPINNING_BOX,
+    contents,
+    in_empty_folder,  # noqa: F401
+    read,
+    run_psxr,
+)
+
+STANDARD, DUCKSTATION = b"PSXGPUDUMPv1r1\0\0", b"PSXGPUDUMPv1\0\0"
+RED, GREEN, BLACK = [255, 0, 0], [0, 255, 0], [0, 0, 0]
+
+
+def packet(kind, *words):
+    return struct.pack(f"<{1 + len(words)}I", kind << 24 | len(words), *words)
+
+
+def fill(color, x=0, y=0, width=320, height=240):
+    return packet(0, 0x02000000 | color, y << 16 | x, height << 16 | width)
+
+
+SYNC, BEGIN = packet(2), packet(5)
+WHOLE_AREA = packet(0, 0xE3000000, 0xE4000000 | 511 << 10 | 1023)
+
+
+def replay(*parts, options=(), pack=bytes):
+    Path("a.psxgpu").write_bytes(pack(b"".join(parts)))
+    assert run_psxr("replay", "a.psxgpu", "-o", "out", *options)[0] == 0
+    return [read(Path("out", name))[..., :3] for name in sorted(contents(Path("out")))]
+
+
+def colors(frames):
+    return [np.unique(frame.reshape(-1, 3), axis=0).tolist() for frame in frames]
+
+
+def test_an_exported_scene_passes_a_diff_with_its_render():
+    Path("box.toml").write_text(SPINNING_BOX)
+    export_dump(psxr.load("box.toml"), "box.psxgpu")
+
+    run_psxr("render", "box.toml", "-o", "rendered")
+    run_psxr("replay", "box.psxgpu", "-o", "replayed")
+
+    assert run_psxr("diff", "rendered", "replayed")[:2] == (0, "10 images passed\n")
+
+
+@pytest.mark.parametrize("pack", [bytes, lzma.compress, zstd.compress])
+@pytest.mark.parametrize("magic", [STANDARD, DUCKSTATION, b"PSXGPUDUMPv1r2\0\0"])
+def test_each_header_and_compression_is_read_and_unknown_packets_are_skipped(magic, pack):
+    others = packet(0x77, 1, 2, 3) + packet(0, 0xC0000000, 0, 0x10002) + packet(3, 1)
+
+    assert colors(replay(magic, BEGIN, others, fill(0xFF), SYNC, pack=pack)) == [[RED]]
+
+
+def test_a_double_buffered_game_shows_the_buffer_that_it_is_not_drawing():
+    top, bottom = packet(1, 0x05000000), packet(1, 0x05000000 | 240 << 10)
+
+    frames = replay(
+        *(STANDARD, fill(0xFF), SYNC, BEGIN),
+        *(fill(0xFF00, y=240), top, SYNC),
+        *(bottom, fill(0), packet(2, 123), packet(2, 456, 0)),
+        *(packet(1, 0x03000001), SYNC, fill(0xFF, y=240)),
+    )
+
+    assert colors(frames) == [[RED], [GREEN], [GREEN], [BLACK]]
+
+
+@pytest.mark.parametrize(
+    ("mode", "clocks", "lines", "size"),
+    [
+        (0x00, (590, 3150), (24, 248), (256, 224)),
+        (0x09, (624, 3184), (35, 291), (320, 256)),
+        (0x40, (539, 3227), (16, 256), (384, 240)),
+        (0x06, (615, 3175), (16, 256), (512, 240)),
+        (0x27, (620, 3180), (16, 256), (640, 480)),
+        (0x01, (600, 600), (16, 256), (320, 240)),
+    ],
+)
+def test_the_display_ranges_give_the_size(mode, clocks, lines, size):
+    ranges = 0x06000000 | clocks[1] << 12 | clocks[0], 0x07000000 | lines[1] << 10 | lines[0]
+
+    [frame] = replay(STANDARD, packet(1, 0x08000000 | mode, *ranges), fill(0xFF), SYNC)
+
+    assert frame.shape[1::-1] == size
+
+
+def test_24_bit_video_is_read_as_bytes_and_wraps_at_the_edge_of_vram():
+    upload = packet(0, 0xA0000000, 1023, 1 << 16 | 3, 0x04030201, 0x0605)
+
+    [frame] = replay(STANDARD, upload, packet(1, 0x08000011, 0x05000000 | 1023), SYNC)
+
+    assert frame[0, :3].tolist() == [[1, 2, 3], [4, 5, 6], BLACK]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        (0xA0000000, 0, 1 << 16 | 3, 0x001F001F, 0x001F),
+        (0x480000FF, 0, 1, 2, 0x55555555),
+        (0x580000FF, 0, 0xFF, 1, 0xFF, 2, 0x50005000),
+        (0xFF000000, 0x600000FF, 0, 1 << 16 | 3),
+    ],
+    ids=["upload", "polyline", "shaded polyline", "unknown opcode"],
+)
+def test_a_command_can_be_cut_anywhere_by_packets_and_syncs(words):
+    frames = replay(STANDARD, WHOLE_AREA, *(packet(0, word) + SYNC for word in words))
+
+    assert frames[-1][0, :4].tolist() == [RED, RED, RED, BLACK]
+
+
+def test_a_reset_drops_a_half_sent_command():
+    parts = packet(0, 0x020000FF, 0), packet(1, 0x01000000), fill(0xFF00)
+
+    assert colors(replay(STANDARD, *parts)) == [[GREEN]]
+
+
+def test_frames_scale_and_vram_options():
+    parts = STANDARD, packet(6, 3), fill(0xFF), SYNC, fill(0xFF00), SYNC
+
+    [frame] = replay(*parts, options=("--frames", "1", "--scale", "2"))
+    run_psxr("replay", "a.psxgpu", "--vram", "-o", "vram.png")
+
+    assert (list(contents(Path("out"))), frame.shape) == (["frame_0001.png"], (480, 640, 3))
+    assert colors([frame]) == [[GREEN]]
+    assert read("vram.png").shape == (1024, 1024, 4)
+
+
+def test_frames_left_by_a_longer_replay_are_pointed_out():
+    replay(STANDARD, fill(0xFF), SYNC, SYNC, SYNC)
+
+    assert "2 frames from before" in run_psxr("replay", "a.psxgpu", "-o", "out", "--frames", 0)[2]
+
+
+GOOD = STANDARD + fill(0xFF) + SYNC
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (b"", (), "not a GPU dump"),
+        (GOOD.replace(b"v1", b"v2"), (), "version 'v2r1'"),
+        (GOOD[:-6], (), "cut short, in the packet at byte 16"),
+        (lzma.compress(GOOD)[:-20], (), "cannot be unpacked"),
+        (zstd.compress(GOOD)[:-3], (), "cannot be unpacked"),
+        (STANDARD + SYNC, (), "no drawing commands"),
+        (GOOD, ("--frames", "1"), "not within the dump's 0:1"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_dump_is_named_and_nothing_is_written(data, options, message):
+    Path("a.psxgpu").write_bytes(data)
+
+    code, _, error = run_psxr("replay", "a.psxgpu", "-o", "out", *options)
+
+    assert code == 2
+    assert error.startswith("psxr: a.psxgpu: ")
+    assert message in error
+    assert not Path("out").exists()
