@@ -21,10 +21,16 @@ def region(x, y, width, height, size=(128, 128)):
     return [((x + u * width) / size[0], (y + v * height) / size[1]) for u, v in WHOLE]
 
 
-def ring(radius, y, sides, centre=(0, 0)):
+def ring(radius, y, sides):
     """Level points, anticlockwise from above, with a flat side towards +Z."""
     angles = [math.tau * (i - 0.5) / sides for i in range(sides)]
-    return [(centre[0] + radius * math.sin(a), y, centre[1] + radius * math.cos(a)) for a in angles]
+    return [(radius * math.sin(a), y, radius * math.cos(a)) for a in angles]
+
+
+def oval(x, y, z, half_width, half_depth, sides):
+    """Level points, anticlockwise from the back."""
+    angles = [math.tau * i / sides for i in range(sides)]
+    return [(x - half_width * math.sin(a), y, z - half_depth * math.cos(a)) for a in angles]
 
 
 def rectangle(left, right, back, front, y):
@@ -70,6 +76,22 @@ class Model:
                 self.face(material, (low[i], low[j], high[j], high[i]), uvs, color)
         if cap:
             self.face(material, rings[-1], uvs, color)
+
+    def wrap(self, material, rings, uvs=WHOLE, color=1):
+        """Like `loft`, but with one picture stretched over it all."""
+        (left, bottom), _, (right, top), _ = uvs
+        sides, heights = len(rings[0]), [points[0][1] for points in rings]
+        us = np.linspace(left, right, sides + 1)
+        vs = np.interp(heights, (heights[0], heights[-1]), (bottom, top))
+        for j, i in np.ndindex(len(rings) - 1, sides):
+            steps = (i, j), (i + 1, j), (i + 1, j + 1), (i, j + 1)
+            points = [rings[b][a % sides] for a, b in steps]
+            self.face(material, points, [(us[a], vs[b]) for a, b in steps], color)
+
+    def lid(self, material, points, color=1):
+        """Fill a ring of an even number of points with a fan of quads."""
+        for i in range(1, len(points) - 2, 2):
+            self.face(material, (points[0], *points[i : i + 3]), color=color)
 
     def save(self):
         vertices, coordinates, faces, library = {}, {}, [], []
