@@ -2,5 +2,6 @@
 
 from psxr.output.notebook import Animation, animate
 from psxr.output.saving import Saved, save
+from psxr.output.sheet import Sheet, save_sheet
 
-__all__ = ["Animation", "Saved", "animate", "save"]
+__all__ = ["Animation", "Saved", "Sheet", "animate", "save", "save_sheet"]

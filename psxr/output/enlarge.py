@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from psxr.renderer import Frame
 from psxr.renderer.pixels import to_rgb, with_alpha
-from psxr.scene.schema import Scene
 
 MAX_SCALE = 16
 
@@ -40,19 +39,15 @@ def enlarge(frame: Frame, scale: int | None) -> Picture:
     """Make each pixel `scale` high and as wide as it is shown. None leaves the frame as it is."""
     if scale is None:
         return Picture(frame.pixels, frame.coverage, 1)
-    width = frame.size[0]
-    shown = _shown_width(width, frame.pixel_aspect, scale)
+    width, shown = frame.size[0], enlarged_size(frame, scale)[0]
     columns = (2 * np.arange(shown) + 1) * width // (2 * shown)
     coverage = None if frame.coverage is None else frame.coverage.take(columns, axis=1)
     return Picture(frame.pixels.take(columns, axis=1), coverage, scale)
 
 
-def enlarged_size(scene: Scene, scale: int | None) -> tuple[int, int]:
-    """The size of the pictures that `enlarge` makes from a scene's frames."""
+def enlarged_size(frame: Frame, scale: int | None) -> tuple[int, int]:
+    """The size of the picture that `enlarge` makes."""
     if scale is None:
-        return scene.size
-    return _shown_width(scene.size[0], scene.pixel_aspect, scale), scene.size[1] * scale
-
-
-def _shown_width(width: int, pixel_aspect: float, scale: int) -> int:
-    return max(round(width * scale * pixel_aspect), 1)
+        return frame.size
+    width, height = frame.size
+    return max(round(width * scale * frame.pixel_aspect), 1), height * scale

@@ -5,15 +5,17 @@ do not count, and two machines agree.
 """
 
 import hashlib
+import os
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from psxr.assets import Model, Texture
+from psxr.assets import Model
 from psxr.jit.cache import _digest as source_digest
-from psxr.scene.library import Library
 from psxr.scene.schema import Scene, Section
 from psxr.scene.schema.section import fields
 from psxr.scene.stage import stage_of
@@ -23,7 +25,7 @@ def fingerprint(scene: Scene, scale: int | None) -> str:
     stage = stage_of(scene)
     parts = [
         (source_digest("renderer"), scale),
-        [_settings(section, path, stage.library) for path, section in scene.walk()],
+        [(path, _settings(section)) for path, section in scene.walk()],
         (stage.textures.vram, stage.geometry, stage.vertices, stage.surfaces, stage.instances),
         [(prop.animator, prop.model.cameras) for prop in stage.props.values()],
     ]
@@ -33,14 +35,16 @@ def fingerprint(scene: Scene, scale: int | None) -> str:
     return digest.hexdigest()[:32]
 
 
-def _settings(section: Section, path: str, library: Library) -> list[Any]:
-    values: list[Any] = [path]
+def _settings(section: Section) -> list[Any]:
+    """A table's own values. What its models and images hold is counted with the stage."""
+    values: list[Any] = []
     for name, field in fields(type(section)).items():
-        value = getattr(section, name)
-        if Texture in field.expect.live_types and value is not None:
-            values.append(library.texture(value).rgba)
-        elif field.section is None and Model not in field.expect.live_types:
-            values.append(value)
+        value, sources = getattr(section, name), field.expect.live_types
+        if field.section or Model in sources:
+            continue
+        if os.PathLike in sources and isinstance(value, str | os.PathLike):
+            value = PureWindowsPath(value).name
+        values.append(value.tobytes() if isinstance(value, Image.Image) else value)
     return values
 
 

@@ -32,7 +32,7 @@ _LOOP_FOR_EVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\0\0\0"
 
 def write_gif(reel: Reel, file: BinaryIO) -> None:
     reel.limit_rate(_MOST_FPS)
-    width, height = reel.scene.size
+    width, height = reel.first.size
     if len(reel.frames) > (most := MAX_PIXELS // (width * height)):
         raise Error(f"a GIF holds {most:,} frames of {width}x{height} at most; write a video")
     delays = reel.delays(100, 0xFFFF)
@@ -67,7 +67,7 @@ def write_gif(reel: Reel, file: BinaryIO) -> None:
 
 def _as_words(frame: Frame) -> tuple[Frame, NDArray[np.int64]]:
     """The frame with its pixels as a texture's words, and how often each occurs."""
-    pixels = frame.pixels | words.STP  # This keeps black apart from a hole.
+    pixels = frame.pixels | np.uint16(words.STP)  # This keeps black apart from a hole.
     if frame.coverage is not None:
         partial = (frame.coverage >= _LEAST_COVERAGE) & (frame.coverage < 255)
         if partial.any():

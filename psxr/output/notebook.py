@@ -34,8 +34,8 @@ def animate(scene: Scene, frames: range | None = None, *, scale: int | None = No
                 f"{MAX_BYTES:,} bytes; ask for fewer, or use psxr.save"
             )
 
-    scale = default_scale(scene, ".apng") if scale is None else scale
     reel = Reel(scene, frames, scale, None, watch_size)
+    reel.scale = scale or default_scale(reel.first, ".apng")
     check_size(reel.size, MAX_IMAGE_SIDE)
     write_apng(reel, file)
     return Animation(frames, file.getvalue())

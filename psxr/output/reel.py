@@ -6,12 +6,13 @@ import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import TypeVar
 
 from psxr.errors import Error
 from psxr.output.enlarge import MAX_SCALE, enlarged_size
 from psxr.output.parallel import MAX_JOBS, map_frames
-from psxr.renderer import Frame
+from psxr.renderer import Frame, Renderer
 from psxr.scene.schema import Scene
 
 T = TypeVar("T")
@@ -36,13 +37,18 @@ class Reel:
         check_scale_and_jobs(self.scale, self.jobs)
         self._asked_for = self.frames
 
+    @cached_property
+    def first(self) -> Frame:
+        """The first frame, which shows what all are like, and that the scene can be drawn."""
+        return Renderer(self.scene).render(self.frames[0])
+
     @property
     def size(self) -> tuple[int, int]:
-        return enlarged_size(self.scene, self.scale)
+        return enlarged_size(self.first, self.scale)
 
     @property
     def is_transparent(self) -> bool:
-        return self.scene.background == "transparent"
+        return self.first.coverage is not None
 
     @property
     def frame_seconds(self) -> Fraction:

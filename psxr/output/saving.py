@@ -1,5 +1,6 @@
 """Write a scene's frames in the form that the output's name asks for."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -12,13 +13,14 @@ from psxr.output.apng import write_apng
 from psxr.output.enlarge import MAX_SCALE, enlarged_size
 from psxr.output.files import prepare_folder, replacing
 from psxr.output.gif import write_gif
-from psxr.output.reel import Progress, Reel, frames_of, no_progress
-from psxr.output.sequence import frame_name, write_sequence, write_still
+from psxr.output.reel import Progress, Reel, no_progress
+from psxr.output.reel import frames_of as frames_of
+from psxr.output.sequence import frame_name as frame_name
+from psxr.output.sequence import write_sequence, write_still
 from psxr.output.webp import write_webp
-from psxr.renderer import Renderer
+from psxr.renderer import Frame
 from psxr.scene.schema import Scene
-
-__all__ = ["Saved", "check_size", "default_scale", "frame_name", "frames_of", "save"]
+from psxr.scene.stage import stage_of
 
 MAX_IMAGE_SIDE = 16_383  # WebP's own limit.
 MAX_VIDEO_SIDE = 8_192
@@ -59,15 +61,17 @@ def save(
     """
     out, frames = Path(out), frames_of(scene, frames)
     suffix = _format_of(out)
+    check_is_no_input(out, scene)
     if resume and suffix:
         raise Error(f"{out}: only a folder of frames can be resumed")
-    scale = default_scale(scene, suffix) if scale is None else scale
+    if suffix in _VIDEOS:
+        with blaming(out):
+            video.check_encoder(_VIDEOS[suffix])
     reel = Reel(scene, frames[:1] if suffix == ".png" else frames, scale, jobs, progress)
+    reel.scale = scale or default_scale(reel.first, suffix)
     size = video.even_size(reel) if suffix in _VIDEOS else reel.size
     with blaming(out):
         check_size(size, MAX_VIDEO_SIDE if suffix in _VIDEOS else MAX_IMAGE_SIDE)
-        if suffix in _VIDEOS:
-            video.check_encoder(_VIDEOS[suffix])
     skipped = 0
     if not suffix:
         skipped = write_sequence(reel, out, resume)
@@ -79,9 +83,9 @@ def save(
     return Saved(len(reel.frames) - skipped, skipped, size, notes)
 
 
-def default_scale(scene: Scene, suffix: str) -> int | None:
+def default_scale(frame: Frame, suffix: str) -> int | None:
     """Players blur what they enlarge, so clips are enlarged beforehand."""
-    short, long = sorted(enlarged_size(scene, 1))
+    short, long = sorted(enlarged_size(frame, 1))
     if suffix in _ANIMATIONS:
         return min(-(-_ANIMATION_SIDE // long), MAX_SCALE)
     if suffix in _VIDEOS:  # An even scale gives each pixel colour samples of its own.
@@ -92,6 +96,14 @@ def default_scale(scene: Scene, suffix: str) -> int | None:
 def check_size(size: tuple[int, int], most: int) -> None:
     if max(size) > most:
         raise Error(f"would be {size[0]}x{size[1]}, past the limit of {most:,} pixels a side")
+
+
+def check_is_no_input(out: Path, scene: Scene) -> None:
+    """`crate.png` is a natural name both for a model's texture and for its picture."""
+    for source in stage_of(scene).library.files:
+        with contextlib.suppress(OSError):
+            if out.samefile(source):
+                raise Error(f"{out}: is one of the scene's own files; choose another name")
 
 
 def _format_of(out: Path) -> str:
@@ -110,7 +122,6 @@ def _format_of(out: Path) -> str:
 
 
 def _write_clip(reel: Reel, out: Path, suffix: str) -> None:
-    Renderer(reel.scene).render(reel.frames[0])  # A scene that cannot be drawn makes no folder.
     prepare_folder(out.parent, [out.name])
     with replacing(out) as partial, blaming(out), partial.open("wb") as file:
         if suffix in _VIDEOS:

@@ -11,7 +11,7 @@ from psxr.output.parallel import map_frames
 from psxr.output.png import encode_png
 from psxr.output.reel import Reel
 from psxr.output.stamps import read_stamp, stamped
-from psxr.renderer import Frame, Renderer
+from psxr.renderer import Frame
 
 _FRAME_NAME = re.compile(r"frame_([0-9]{4}|[1-9][0-9]{4,})\.png")
 
@@ -21,7 +21,7 @@ def frame_name(number: int) -> str:
 
 
 def write_still(reel: Reel, path: Path) -> None:
-    frame = Renderer(reel.scene).render(reel.frames[0])
+    frame = reel.first
     png = stamped(encode_png(frame, reel.scale), frame.number, fingerprint(reel.scene, reel.scale))
     prepare_folder(path.parent, [path.name])
     write_whole(path, png)
@@ -33,19 +33,13 @@ def write_sequence(reel: Reel, folder: Path, resume: bool) -> int:
     own, found = fingerprint(reel.scene, reel.scale), _survey(folder)
     wanted = [n for n in reel.frames if not (resume and found.get(n) == own)]
     skipped = len(reel.frames) - len(wanted)
-
-    def make_room() -> None:
-        prepare_folder(folder, map(frame_name, wanted))
-        _clear_stale(reel, folder, {n: stamp for n, stamp in found.items() if stamp != own})
+    prepare_folder(folder, map(frame_name, wanted))
+    _clear_stale(reel, folder, {n: stamp for n, stamp in found.items() if stamp != own})
 
     def write(frame: Frame) -> None:
         png = stamped(encode_png(frame, reel.scale), frame.number, own)
-        if frame.number == wanted[0]:  # A scene that cannot be drawn leaves the folder alone.
-            make_room()
         write_whole(folder / frame_name(frame.number), png)
 
-    if not wanted:
-        make_room()
     with contextlib.closing(map_frames(reel.scene, wanted, write, reel.jobs)) as written:
         for done, _ in enumerate(written, skipped + 1):
             reel.progress(done, len(reel.frames))

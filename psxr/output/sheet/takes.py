@@ -1,0 +1,56 @@
+"""Which moments of a clip become a row's poses."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from psxr.errors import Error
+from psxr.output.sheet.settings import MAX_POSES, Sheet
+from psxr.pipeline.geometry import new_vertices
+from psxr.scene.props import Prop
+from psxr.scene.schema import Object
+
+_USUAL_POSES = 8
+_STILL_SECONDS = 0.1
+_SAME_POSE = 0.02  # No vertex of a loop ends farther from its start than this share of the model.
+_PAST_ROUNDING = 1 + 1e-9  # So that a pose which falls on a key never lands just before it.
+
+
+class Take(NamedTuple):
+    clip: str | None
+    poses: int
+    step_seconds: float
+    loops: bool
+    in_place: bool
+
+    def set_up(self, thing: Object) -> None:
+        """Make the object show pose N at N seconds."""
+        thing.clip, thing.clip_speed = self.clip, self.step_seconds * _PAST_ROUNDING
+        thing.clip_loop, thing.in_place = False, self.in_place
+
+
+def plan_take(prop: Prop, clip: str | None, sheet: Sheet) -> Take:
+    """A loop leaves out its end, which is also its start. A one-shot keeps it."""
+    if clip is None or not (seconds := prop.model.clip(clip).seconds):
+        return Take(clip, sheet.count or 1, _STILL_SECONDS, True, False)
+    loops = _ends_as_it_began(prop, clip) if sheet.loop is None else sheet.loop
+    count = sheet.count or _USUAL_POSES
+    if sheet.fps and (count := max(round(seconds * sheet.fps), 1) + (not loops)) > MAX_POSES:
+        raise Error(f"fps: makes {count:,} poses of {clip!r}, past the limit of {MAX_POSES:,}")
+    steps = count if loops else max(count - 1, 1)
+    in_place = loops if sheet.in_place is None else sheet.in_place
+    return Take(clip, count, seconds / steps, loops, in_place)
+
+
+def _ends_as_it_began(prop: Prop, clip: str) -> bool:
+    from psxr.assets.animation.animator import Animator
+    from psxr.assets.animation.playback import Playback, Step
+
+    playback = Playback((Step(clip, loop=False),), in_place=True)
+    animator, rest = Animator(prop.model, playback, prop.baked.lattice), prop.baked.vertices
+    start, end = new_vertices(len(rest.positions)), new_vertices(len(rest.positions))
+    animator.pose(Fraction(0), *start)
+    animator.pose(animator.seconds, *end)
+    drift = np.abs(end.positions.astype(np.int64) - start.positions).max()
+    return bool(drift <= _SAME_POSE * np.ptp(rest.positions, axis=0).max())

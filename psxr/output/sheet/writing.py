@@ -1,0 +1,132 @@
+"""Render a sheet's cells, and write the picture and its JSON."""
+
+import copy
+import itertools
+import json
+import os
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+from PIL import Image
+
+from psxr.assets.messages import blaming
+from psxr.errors import Error
+from psxr.output.enlarge import Picture, enlarge
+from psxr.output.files import make_folder, replacing, write_whole
+from psxr.output.parallel import OwnRenderer, map_in_order
+from psxr.output.png import encode_picture
+from psxr.output.reel import check_scale_and_jobs
+from psxr.output.saving import MAX_IMAGE_SIDE, Saved, check_is_no_input, check_size
+from psxr.output.sheet.atlas import describe
+from psxr.output.sheet.mount import Mount
+from psxr.output.sheet.settings import Sheet
+from psxr.output.sheet.takes import Take, plan_take
+from psxr.scene.hull import extreme_points
+from psxr.scene.loader import load
+from psxr.scene.props import Prop
+from psxr.scene.schema import Scene
+from psxr.scene.stage import stage_of
+
+
+def save_sheet(
+    model: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    sheet: Sheet | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    scale: int | None = None,
+    jobs: int | None = None,
+    cells: str | os.PathLike[str] | None = None,
+) -> Saved:
+    """Write an RGBA `.png`, and a `.json` beside it.
+
+    `overrides` are scene keys, as for `psxr.load`. `cells` is a folder for each cell on its own.
+    """
+    model, out, sheet = Path(model), Path(out), sheet or Sheet()
+    check_scale_and_jobs(scale, jobs)
+    scene, scale = _load(model, out, sheet, overrides or {}), scale or 1
+    with blaming(model):
+        names = [sheet.clips] if isinstance(sheet.clips, str) else dict.fromkeys(sheet.clips)
+        takes = [plan_take(_prop(scene), name, sheet) for name in names]
+        takes = takes or [plan_take(_prop(scene), scene.objects[0].clip, sheet)]
+    width, height = (side * scale for side in sheet.size)
+    size = width * max(take.poses for take in takes), height * sheet.directions * len(takes)
+    with blaming(out):
+        check_size(size, MAX_IMAGE_SIDE)
+    mount = _fit(scene, takes, sheet)
+    fitted = copy.copy(sheet)
+    fitted.pixels_per_unit, fitted.foot = mount.pixels_per_unit, mount.foot
+    atlas = describe(out.name, size, fitted, takes, scale)
+    pictures = [cell for take in takes for cell in _cells(scene, take, mount, scale, jobs)]
+
+    _write_sheet(out, atlas, pictures)
+    if cells is not None:
+        _write_cells(Path(cells), atlas, pictures)
+    notes = [f"{out}: {note}" for note in _flaws(pictures)]
+    return Saved(len(pictures), 0, size, [*stage_of(scene).notes, *notes])
+
+
+def _load(model: Path, out: Path, sheet: Sheet, overrides: Mapping[str, Any]) -> Scene:
+    if out.suffix.lower() != ".png":
+        raise Error(f"{out}: a sheet's name must end in .png")
+    if model.suffix.lower() == ".toml":
+        raise Error(f"{model}: a sheet is made from a model, not from a scene")
+    fixed = {"size": sheet.size, "aspect": None, "fps": 1, "background": "transparent"}
+    scene = load(model, {**overrides, **fixed})
+    check_is_no_input(out, scene)
+    if scene.look.debug == "vram":
+        raise Error(f'{model}: look.debug: "vram" does not fit in a cell')
+    return scene
+
+
+def _prop(scene: Scene) -> Prop:
+    return stage_of(scene).props[scene.objects[0]]
+
+
+def _fit(scene: Scene, takes: list[Take], sheet: Sheet) -> Mount:
+    outlines = []
+    for take in takes:
+        take.set_up(scene.objects[0])
+        outlines += [_prop(scene).outline(Fraction(pose)) for pose in range(take.poses)]
+    return Mount(_prop(scene), extreme_points(np.concatenate(outlines)), sheet)
+
+
+def _cells(scene: Scene, take: Take, mount: Mount, scale: int, jobs: int | None) -> list[Picture]:
+    take.set_up(scene.objects[0])
+    own = OwnRenderer(scene)
+    shots = itertools.product(mount.cameras(), range(take.poses))
+    return list(
+        map_in_order(
+            lambda shot: enlarge(own.renderer.render(shot[1], shot[0]), scale), shots, jobs
+        )
+    )
+
+
+def _write_sheet(out: Path, atlas: dict[str, Any], pictures: list[Picture]) -> None:
+    image = Image.new("RGBA", (atlas["meta"]["size"]["w"], atlas["meta"]["size"]["h"]))
+    for entry, picture in zip(atlas["frames"], pictures, strict=True):
+        image.paste(Image.fromarray(picture.array()), (entry["frame"]["x"], entry["frame"]["y"]))
+    make_folder(out.parent)
+    with replacing(out) as partial:
+        image.save(partial, "PNG")
+        write_whole(out.with_suffix(".json"), json.dumps(atlas, indent=1).encode() + b"\n")
+
+
+def _write_cells(folder: Path, atlas: dict[str, Any], pictures: list[Picture]) -> None:
+    make_folder(folder)
+    for tag in atlas["meta"]["frameTags"]:
+        name = quote(tag["name"], safe=" ")  # A clip's name can hold what a file's cannot.
+        for pose, picture in enumerate(pictures[tag["from"] : tag["to"] + 1]):
+            write_whole(folder / f"{name}_{pose:02}.png", encode_picture(picture))
+
+
+def _flaws(pictures: list[Picture]) -> Iterator[str]:
+    masks = [picture.coverage for picture in pictures if picture.coverage is not None]
+    if cut := sum(bool(mask[[0, -1]].any() or mask[:, [0, -1]].any()) for mask in masks):
+        yield f"{cut} of the {len(masks)} cells reach their edge, and may be cut off"
+    if blank := sum(not mask.any() for mask in masks):
+        yield f"{blank} of the {len(masks)} cells are empty"

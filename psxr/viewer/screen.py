@@ -1,0 +1,90 @@
+"""The window's picture: a frame enlarged by whole pixels, under text and a timeline."""
+
+import functools
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PIL import Image, ImageDraw, ImageFont
+
+from psxr.output.enlarge import enlarge
+from psxr.renderer import Frame
+
+Size = tuple[int, int]
+
+TIMELINE_PX = 16  # How near the bottom a click scrubs.
+
+_SURROUND, _BEHIND_CLEAR = (16, 16, 16), (72, 72, 80)
+_PANEL, _ERROR_PANEL = (0, 0, 0, 190), (140, 16, 16, 235)
+_TRACK, _PLAYED, _TRACK_PX = (64, 64, 64), (255, 190, 60), 4
+_FONT_PX, _LETTER_PX, _LINE_PX, _PAD_PX = 15, 8, 19, 6
+_MOST_LINES = 12
+
+
+class Captions(NamedTuple):
+    status: Sequence[str]
+    message: str
+    keys: Sequence[tuple[str, str]]
+    error: str
+    played: float | None  # The share of the timeline, or None to leave it out.
+
+
+def compose(frame: Frame, size: Size, captions: Captions) -> Image.Image:
+    (width, height), screen = size, Image.new("RGB", size, _SURROUND)
+    picture = _fitted(frame, size)
+    screen.paste(picture, ((width - picture.width) // 2, (height - picture.height) // 2))
+    if captions.played is not None:
+        screen.paste(_TRACK, (0, height - _TRACK_PX, width, height))
+        screen.paste(_PLAYED, (0, height - _TRACK_PX, round(width * captions.played), height))
+    top = _PAD_PX
+    for rows, color in (
+        ([(line,) for line in captions.status], _PANEL),
+        (_wrapped(captions.error, width), _ERROR_PANEL),
+        (_wrapped(captions.message, width), _PANEL),
+        (captions.keys, _PANEL),
+    ):
+        if rows:
+            panel = _panel(tuple(rows), color)
+            screen.paste(panel, (_PAD_PX, top), panel)
+            top += panel.height + _PAD_PX
+    return screen
+
+
+def _fitted(frame: Frame, size: Size) -> Image.Image:
+    width, height = frame.size
+    scale = min(size[1] // height, int((size[0] + 0.49) / (width * frame.pixel_aspect)))
+    picture = Image.fromarray(enlarge(frame, max(scale, 1)).array())
+    if picture.mode == "RGBA":
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, _BEHIND_CLEAR), picture)
+    if not scale:
+        picture.thumbnail(size)
+    return picture
+
+
+def _wrapped(text: str, width_px: int) -> list[tuple[str, ...]]:
+    letters = max((width_px - 4 * _PAD_PX) // _LETTER_PX, 8)
+    lines = [(line,) for part in text.splitlines() for line in textwrap.wrap(part, letters)]
+    return list(lines[:_MOST_LINES])
+
+
+@functools.lru_cache(maxsize=16)
+def _panel(rows: tuple[tuple[str, ...], ...], color: tuple[int, ...]) -> Image.Image:
+    columns = [[_lettering(text) for text in column] for column in zip(*rows, strict=True)]
+    widths = [max(mask.width for mask in column) + 2 * _PAD_PX for column in columns]
+    panel = Image.new("RGBA", (sum(widths), len(rows) * _LINE_PX + _PAD_PX), color)
+    for i, column in enumerate(columns):
+        for row, mask in enumerate(column):
+            panel.paste("white", (sum(widths[:i]) + _PAD_PX, row * _LINE_PX + _PAD_PX // 2), mask)
+    return panel
+
+
+@functools.lru_cache(maxsize=256)
+def _lettering(text: str) -> Image.Image:
+    mask = Image.new("L", (round(_font().getlength(text)) + 1, _LINE_PX))
+    ImageDraw.Draw(mask).text((0, 0), text, 255, _font())
+    return mask
+
+
+@functools.cache
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(_FONT_PX)

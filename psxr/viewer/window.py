@@ -1,0 +1,107 @@
+"""A pygame window around a `Viewer`. Only this module needs pygame."""
+
+import time
+
+import pygame
+from pygame._sdl2 import controller
+
+from psxr.output.enlarge import enlarged_size
+from psxr.viewer.viewer import Viewer
+
+_REFRESHES_A_SECOND = 62.5  # pygame waits for whole milliseconds, and 17 would miss 60.
+_USUAL_SIZE = 1280, 720
+_FULL_TILT = 32767
+_MOUSE_BUTTONS = {
+    pygame.BUTTON_LEFT: "left",
+    pygame.BUTTON_MIDDLE: "middle",
+    pygame.BUTTON_RIGHT: "right",
+}
+_PAD_AXES = {
+    pygame.CONTROLLER_AXIS_LEFTX: "left_x",
+    pygame.CONTROLLER_AXIS_LEFTY: "left_y",
+    pygame.CONTROLLER_AXIS_RIGHTX: "right_x",
+    pygame.CONTROLLER_AXIS_RIGHTY: "right_y",
+    pygame.CONTROLLER_AXIS_TRIGGERLEFT: "left_trigger",
+    pygame.CONTROLLER_AXIS_TRIGGERRIGHT: "right_trigger",
+}
+_PAD_BUTTONS = {
+    pygame.CONTROLLER_BUTTON_A: "pad_a",
+    pygame.CONTROLLER_BUTTON_B: "pad_b",
+    pygame.CONTROLLER_BUTTON_X: "pad_x",
+    pygame.CONTROLLER_BUTTON_Y: "pad_y",
+    pygame.CONTROLLER_BUTTON_BACK: "pad_back",
+    pygame.CONTROLLER_BUTTON_START: "pad_start",
+    pygame.CONTROLLER_BUTTON_DPAD_UP: "pad_up",
+    pygame.CONTROLLER_BUTTON_DPAD_DOWN: "pad_down",
+    pygame.CONTROLLER_BUTTON_DPAD_LEFT: "pad_left",
+    pygame.CONTROLLER_BUTTON_DPAD_RIGHT: "pad_right",
+}
+
+
+class Window:
+    """Make it within `display()`."""
+
+    def __init__(self, viewer: Viewer, scale: int | None = None) -> None:
+        self._viewer = viewer
+        self._pads: list[controller.Controller] = []  # A pad sends events only while it is held.
+        source = viewer.scene.source
+        pygame.display.set_caption(f"{source.name} - psxr" if source else "psxr")
+        pygame.display.set_mode(
+            enlarged_size(viewer.frame, scale or self._scale()), pygame.RESIZABLE
+        )
+        controller.init()
+
+    def run(self) -> None:
+        clock, before = pygame.Clock(), time.perf_counter()
+        while self._viewer.is_open:
+            clock.tick(_REFRESHES_A_SECOND)
+            now = time.perf_counter()
+            self.refresh(now - before)
+            before = now
+
+    def refresh(self, dt: float) -> None:
+        for event in pygame.event.get():
+            self._pass_on(event)
+        self._viewer.update(dt)
+        surface = pygame.display.get_surface()
+        assert surface
+        picture = self._viewer.picture(surface.get_size())
+        surface.blit(pygame.image.frombuffer(picture.tobytes("raw", "RGBX"), picture.size, "RGBX"))
+        pygame.display.flip()
+
+    def _scale(self) -> int:
+        sides = zip(
+            _USUAL_SIZE,
+            pygame.display.get_desktop_sizes()[0],
+            enlarged_size(self._viewer.frame, 1),
+            strict=True,
+        )
+        return max(min(min(usual, desktop) // side for usual, desktop, side in sides), 1)
+
+    def _pass_on(self, event: pygame.Event) -> None:
+        viewer = self._viewer
+        match event.type:
+            case pygame.QUIT:
+                viewer.is_open = False
+            case pygame.KEYDOWN:
+                viewer.press(pygame.key.name(event.key))
+            case pygame.KEYUP:
+                viewer.release(pygame.key.name(event.key))
+            case pygame.WINDOWFOCUSLOST | pygame.CONTROLLERDEVICEREMOVED:
+                viewer.release()
+            case pygame.MOUSEBUTTONDOWN if event.button in _MOUSE_BUTTONS:
+                viewer.mouse_down(event.pos[0], event.pos[1], _MOUSE_BUTTONS[event.button])
+            case pygame.MOUSEBUTTONUP if event.button in _MOUSE_BUTTONS:
+                viewer.mouse_up()
+            case pygame.MOUSEMOTION:
+                viewer.mouse_move(*event.pos)
+            case pygame.MOUSEWHEEL:
+                viewer.scroll(event.precise_y)
+            case pygame.CONTROLLERDEVICEADDED:
+                self._pads.append(controller.Controller(event.device_index))
+            case pygame.CONTROLLERAXISMOTION if event.axis in _PAD_AXES:
+                viewer.tilt(_PAD_AXES[event.axis], event.value / _FULL_TILT)
+            case pygame.CONTROLLERBUTTONDOWN if event.button in _PAD_BUTTONS:
+                viewer.press(_PAD_BUTTONS[event.button])
+            case pygame.CONTROLLERBUTTONUP if event.button in _PAD_BUTTONS:
+                viewer.release(_PAD_BUTTONS[event.button])
