@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 
 from psxr.errors import Error
@@ -10,7 +11,7 @@ from psxr.scene.schema import Scene
 from psxr.viewer.viewer import Viewer
 
 _NO_DISPLAY = (
-    "the viewer found no display{}. Run it on a desktop or over ssh -X, "
+    "the viewer found no display. Run it on a desktop or over ssh -X, "
     "or write a file instead: psxr render INPUT -o out.gif"
 )
 
@@ -33,16 +34,20 @@ def display() -> Iterator[None]:
         pygame = None  # type: ignore[assignment]
     if not getattr(pygame, "IS_CE", False):
         raise Error("the viewer needs pygame-ce: run pip install 'psxr[view]'")
+    chosen = "SDL_VIDEODRIVER" in os.environ
+    if sys.platform == "linux" and not (
+        chosen or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")
+    ):
+        raise Error(_NO_DISPLAY)
     try:
         pygame.display.init()
         driver = pygame.display.get_driver()
-        # With no screen, SDL opens a window that nobody can see.
-        if driver in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ:
-            raise Error(_NO_DISPLAY.format(""))
+        if driver in ("offscreen", "dummy") and not chosen:  # SDL's answer to a dead display.
+            raise Error(_NO_DISPLAY)
         if driver == "x11":  # A plain copy to the screen is ten times as fast as software OpenGL.
             os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
         yield
     except pygame.error as error:
-        raise Error(_NO_DISPLAY.format(f" ({error})")) from None
+        raise Error(f"the viewer cannot use the display: {error}") from None
     finally:
         pygame.quit()

@@ -7,7 +7,7 @@ HELP = (
     ("1 2 3, M", "FIXED, FOLLOW, FREE_LOOK; the next mode"),
     ("C, 0", "the scene's next camera; its own choice"),
     ("Space", "play or pause"),
-    (", .", "step a frame"),
+    ("Comma, period", "step a frame"),
     ("[ ], Home", "scrub (or drag the timeline); rewind"),
     ("N, B", "the next clip; the one before"),
     ("F, G", "fog; dither"),

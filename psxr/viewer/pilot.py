@@ -114,7 +114,7 @@ class Pilot:
 
     def as_toml(self) -> str:
         """The camera as a table for a scene file."""
-        camera, followed = self.placed, self._followed()
+        camera, followed = self.placed, self.followed
         table: dict[str, Any] = {"mode": camera.mode.value, "fov": camera.fov}
         if camera.ortho_height:
             table |= {"projection": "orthographic", "height": camera.ortho_height}
@@ -126,7 +126,8 @@ class Pilot:
             table |= {"position": camera.position, "rotation": camera.angles}
         return "\n".join(["[[camera]]", *(f"{key} = {_toml(v)}" for key, v in table.items())])
 
-    def _followed(self) -> Thing | None:
+    @property
+    def followed(self) -> Thing | None:
         if self._own:
             return self._own.target if isinstance(self._own.target, Thing) else None
         # The scene's cameras come as points, so an object is known by where it stands.
@@ -136,7 +137,7 @@ class Pilot:
 
     def _take_over(self) -> Camera:
         if self._own is None:
-            camera, followed = self.placed, self._followed()
+            camera, followed = self.placed, self.followed
             if camera.mode is CameraMode.FOLLOW:
                 self._distance = _within_reach(camera.distance)
                 if followed:

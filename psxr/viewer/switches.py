@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, get_args, get_type_hints
 
 from psxr.errors import Error
-from psxr.scene.schema import Look, Scene, Section
+from psxr.scene.schema import Look, Scene, Section, Thing
 from psxr.scene.stage import stage_of
 
 Key = tuple[str, str]  # A table's path, and a field.
@@ -47,10 +47,10 @@ class Switches:
     def debug(self) -> str:
         return self._cycle(("look", "debug"), _DEBUG_VIEWS)
 
-    def clip(self, step: int) -> str:
-        """Give the first object that has clips the next one, or the one before."""
+    def clip(self, step: int, preferred: Thing | None) -> str:
+        """Give the next clip, or the one before, to that object or else the first that has any."""
         stage = stage_of(self._scene)
-        for thing in self._scene.objects:
+        for thing in sorted(self._scene.objects, key=lambda thing: thing is not preferred):
             if names := list(stage.props[thing].model.clips):
                 index = (names.index(thing.clip) + step) % len(names) if thing.clip else 0
                 values = {"plays": (), "clip": names[index], "clip_speed": 1}

@@ -1,5 +1,6 @@
 """A pygame window around a `Viewer`. Only this module needs pygame."""
 
+import contextlib
 import time
 
 import pygame
@@ -98,7 +99,10 @@ class Window:
             case pygame.MOUSEWHEEL:
                 viewer.scroll(event.precise_y)
             case pygame.CONTROLLERDEVICEADDED:
-                self._pads.append(controller.Controller(event.device_index))
+                with contextlib.suppress(
+                    pygame.error
+                ):  # It may be gone again, or not ours to read.
+                    self._pads.append(controller.Controller(event.device_index))
             case pygame.CONTROLLERAXISMOTION if event.axis in _PAD_AXES:
                 viewer.tilt(_PAD_AXES[event.axis], event.value / _FULL_TILT)
             case pygame.CONTROLLERBUTTONDOWN if event.button in _PAD_BUTTONS:

@@ -1,0 +1,63 @@
+"""Whole commands that write each format, once compiled, and what a PNG costs beyond its work."""
+
+import io
+import tempfile
+from pathlib import Path
+
+from isal import isal_zlib
+
+import psxr
+from bench.timing import PSXR, ROOT, Row, medians_ms, processes_ms
+
+TRUCK = ROOT.parent / "shared/models/kenney-truck/vehicle-truck-red.glb"
+STREET = ROOT / "scenes/street.toml"
+
+
+def measure() -> list[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        return [*_clips(Path(folder)), *_pngs(Path(folder))]
+
+
+def _clips(folder: Path) -> list[Row]:
+    name, source = ("truck", TRUCK) if TRUCK.exists() else ("street", STREET)
+    formats = ["gif", "apng", "webp", "mp4", "webm"]
+    commands = [
+        (*PSXR, "render", source, "--frames", ":120", "-o", folder / f"clip.{suffix}")
+        for suffix in formats
+    ]
+    return [
+        Row(f"120 frames of the {name} as .{suffix}, whole process", ms)
+        for suffix, ms in zip(formats, processes_ms(*commands, rounds=3), strict=True)
+    ]
+
+
+def _pngs(folder: Path) -> list[Row]:
+    command = (*PSXR, "render", STREET, "--fps", 125, "-o", folder / "frames", "--jobs")
+    one, two = processes_ms((*command, 1), (*command, 2), rounds=3)
+    scene = psxr.load(STREET)
+    renderer, frames = psxr.Renderer(scene), range(scene.frame_count)
+
+    def save() -> None:
+        psxr.save(scene, folder / "frames", jobs=1)
+
+    def render_and_deflate() -> None:
+        for number in frames:
+            isal_zlib.compress(renderer.render(number).rgb.data, 1)
+
+    def save_with_pillow() -> None:
+        for number in frames:
+            renderer.render(number).image.save(io.BytesIO(), "PNG")
+
+    ours, floor, pillow = (
+        ms / len(frames) for ms in medians_ms(save, render_and_deflate, save_with_pillow, rounds=3)
+    )
+    return [
+        Row("1,000 PNGs of the street on one thread, whole process", one),
+        Row("1,000 PNGs of the street on two threads, whole process", two),
+        Row("A street frame to a PNG file", ours, "rendering and deflate alone", floor),
+        Row("A street frame to a PNG file", ours, "the same frame saved by Pillow", pillow),
+    ]
+
+
+if __name__ == "__main__":
+    print(*measure(), sep="\n")
