@@ -31,6 +31,17 @@ def test_resume_finishes_a_folder_and_a_shorter_render_says_what_it_removed(tmp_
     assert "removed from an older render" in run_psxr(*words, "--seconds", 0.1).stderr
 
 
+def test_a_gpu_dump_replays_as_the_frames(tmp_path):
+    words = ["render", write_scene(tmp_path), "--size", "320x240", "--frames", "0:2", "-o"]
+    run_psxr(*words, tmp_path / "frames")
+
+    assert "Wrote 2 frames" in run_psxr(*words, dump := tmp_path / "a.psxgpu").stdout
+    run_psxr("replay", dump, "-o", tmp_path / "replayed")
+    for name in frame_names(range(2)):
+        assert (pixels(tmp_path / "replayed" / name) == pixels(tmp_path / "frames" / name)).all()
+    assert_one_message(run_psxr(*words, dump, "--scale", 2), "neither --scale")
+
+
 @pytest.mark.parametrize(
     ("out", "message"),
     [("a.avi", "does not write .avi files"), ("scene.toml/a.gif", "cannot be written")],

@@ -7,9 +7,12 @@ import click
 
 from psxr.cli import options
 from psxr.cli.console import progress_bar, say, say_notes
+from psxr.errors import Error
 
 if TYPE_CHECKING:
     from psxr.output import Saved
+    from psxr.output.reel import Progress
+    from psxr.scene.schema import Scene
 
 
 @click.command()
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
     "--out",
     required=True,
     type=click.Path(path_type=Path),
-    help="A folder of PNGs, one .png, or a .gif, .apng, .webp, .mp4 or .webm.",
+    help="A folder of PNGs, one .png, or a .gif, .apng, .webp, .mp4, .webm or .psxgpu.",
 )
 @options.frames_option
 @options.scale_option
@@ -31,17 +34,28 @@ def render(
     source: Path, out: Path, frames: slice | None, transparent: bool, **changes: Any
 ) -> None:
     """Render a scene file, or a model on a turntable."""
-    from psxr.output import save
-
     settings = {name: changes.pop(name) for name in ("scale", "jobs", "resume")}
     scene = options.load_scene(source, background="transparent" if transparent else None, **changes)
     with progress_bar("Rendering") as progress:
-        wanted = options.frame_range(scene, frames)
-        saved = save(scene, out, frames=wanted, progress=progress, **settings)
+        saved = _write(scene, out, options.frame_range(scene, frames), progress, **settings)
     say_notes(scene)
     for note in saved.notes:
         say(note)
     click.echo(_summary(saved, out))
+
+
+def _write(
+    scene: "Scene", out: Path, frames: range | None, progress: "Progress", **settings: Any
+) -> "Saved":
+    from psxr.output import Saved, save
+
+    if out.suffix.lower() != ".psxgpu":
+        return save(scene, out, frames=frames, progress=progress, **settings)
+    from psxr.homebrew.dump import export_dump
+
+    if settings["resume"] or settings["scale"] not in (None, 1):
+        raise Error(f"{out}: a GPU dump takes neither --scale nor --resume")
+    return Saved(export_dump(scene, out, frames, progress), 0, scene.size, [])
 
 
 def _summary(saved: "Saved", out: Path) -> str:
