@@ -35,10 +35,11 @@ def ends(skin, color):
     skin.light(skin.box(0, 88, 96, 40) * (skin.y - 88) / 40, -0.6)
     skin.paint(skin.box(13, 94, 22, 14), ramp(skin.y % 3 / 2, RUBBER, RUBBER, CHROME))
     skin.raised(skin.box(2, 95, 9, 11) | skin.box(37, 95, 9, 11), "#f0ecd0")
+    skin.paint(skin.box(49, 95, 46, 12), RUBBER)
     skin.raised(skin.box(50, 96, 12, 10) | skin.box(82, 96, 12, 10), "#e02818")
     skin.paint(skin.box(50, 96, 3, 10) | skin.box(91, 96, 3, 10), "#f0a030")
-    skin.paint(skin.box(64, 98, 17, 9), "#e0d8b0")
-    skin.paint(lettering(skin, "PS98", 72, 100), RUBBER)
+    skin.paint(skin.box(67, 97, 11, 9), "#e0d8b0")
+    skin.paint(lettering(skin, "98", 72, 99), RUBBER)
     skin.raised(skin.box(0, 112, 96, 6), CHROME, 4)
 
 
@@ -57,9 +58,24 @@ def car(name, color):
     return skin
 
 
+def racer(name, color, stripe, number):
+    skin = car(name, color)
+    paintwork = ~skin.box(37, 40, 13, 48) & ~skin.box(91, 40, 10, 48)
+    skin.paint((skin.box(0, 57, 128, 5) | skin.box(0, 66, 128, 5)) & paintwork, stripe)
+    skin.paint(skin.box(67, 88, 4, 7) | skin.box(73, 88, 4, 7), stripe)
+    skin.paint(skin.box(0, 112, 96, 6), ramp((skin.y - 112) / 9, color, RUBBER))
+    skin.paint(skin.disc(57, 122, 2, 3) | skin.disc(87, 122, 2, 3), CHROME)
+    skin.paint(skin.disc(55, 27, 9, 8), "#f0f0e8")
+    skin.paint(lettering(skin, number, 55, 22, 2), RUBBER)
+    return skin
+
+
 if __name__ == "__main__":
     saloon = car("car", "#4c7488")
     saloon.paint(saloon.box(0, 22, 128, 18) * saloon.clouds(8) * 0.9, "#583824")
     saloon.weather(0.08)
     saloon.save(32)
     wheel().save()
+    racer("racer", "#d82820", "#f0f0e8", "7").save(32)
+    racer("racer_yellow", "#e8b820", "#202028", "3").save(32)
+    racer("racer_blue", "#3060d0", "#f0f0e8", "5").save(32)

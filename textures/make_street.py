@@ -3,7 +3,7 @@
 import math
 
 from lettering import lettering
-from paint import Canvas, ramp
+from paint import Canvas
 
 
 def road():
@@ -87,14 +87,6 @@ def crate():
     return wood
 
 
-def halo():
-    """Light around a lamp, for adding."""
-    light = Canvas("halo", 32, 32)
-    fall = light.glow(16, 16, 16)
-    light.paint(fall > 0.08, ramp(fall * fall, "black", "white"))
-    return light
-
-
 if __name__ == "__main__":
-    for make in (road, pavement, chain_link, bare_tree, crate, halo):
+    for make in (road, pavement, chain_link, bare_tree, crate):
         make().save()

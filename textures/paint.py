@@ -54,13 +54,16 @@ class Canvas:
         draw(ImageDraw.Draw(image))
         return np.array(image)
 
+    def rim(self, depth):
+        """The top few texels of whatever has been painted."""
+        return self.solid & ~np.roll(self.solid, depth, 0)
+
     def noise(self, cell_x, cell_y=None):
         """Smooth noise from -1 to 1 that tiles, with features of about this many texels."""
-        field = None
-        for axis, size, cell in ((0, self.height, cell_y or cell_x), (1, self.width, cell_x)):
-            count = max(round(size / cell), 1)
-            if field is None:
-                field = self.random.uniform(-1, 1, (count, max(round(self.width / cell_x), 1)))
+        sizes = self.height, self.width
+        counts = max(round(self.height / (cell_y or cell_x)), 1), max(round(self.width / cell_x), 1)
+        field = self.random.uniform(-1, 1, counts)
+        for axis, (size, count) in enumerate(zip(sizes, counts, strict=True)):
             before, share = np.divmod(np.arange(size) * count / size, 1)
             share = np.expand_dims(share * share * (3 - 2 * share), 1 - axis)
             first, second = (field.take(before.astype(int) + i, axis, mode="wrap") for i in (0, 1))

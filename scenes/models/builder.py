@@ -38,6 +38,10 @@ def rectangle(left, right, back, front, y):
     return [(left, y, front), (right, y, front), (right, y, back), (left, y, back)]
 
 
+def mirrored(point):
+    return -point[0], point[1], point[2]
+
+
 def _numbers(values):
     return " ".join(f"{round(float(value), 3) + 0:g}" for value in values)
 
@@ -56,6 +60,13 @@ class Model:
             for point, uv in zip(points, uvs, strict=False)
         ]
         self.faces.setdefault(material, []).append(corners)
+
+    def both_sides(self, material, corners):
+        """A face and its mirror image across x = 0, from (point, UV) pairs, less any repeats."""
+        points, uvs = zip(*dict.fromkeys(corners), strict=True)
+        if len(points) > 2:
+            self.face(material, points, uvs)
+            self.face(material, [mirrored(point) for point in points[::-1]], uvs[::-1])
 
     def tiles(self, rows, origin, right, up, color=1):
         """A grid of quads from its bottom left, with a material (or None) for each."""

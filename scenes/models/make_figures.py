@@ -83,7 +83,7 @@ class Figure(Model):
 
 
 def skeleton():
-    figure = Figure("skeleton", girth=0.5)
+    figure = Figure("skeleton", girth=0.6)
     x = -SHOULDER_X
     blade = (x - 0.05, 0.82, 0.08), (x + 0.05, 0.82, 0.08), (x + 0.03, 0.82, 0.8), (x, 0.82, 0.95)
     hilt = [

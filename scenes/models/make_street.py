@@ -1,7 +1,7 @@
 """A length of road, and its furniture."""
 
 import numpy as np
-from builder import GLOW, PLAIN, Model, region, ring
+from builder import GLOW, PLAIN, Model, rectangle, region, ring
 
 KERB = 0.15
 IRON = (0.2, 0.24, 0.23)
@@ -53,6 +53,25 @@ def lamp():
     return model
 
 
+def churchyard():
+    """8 m of snowy ground along X and 12 m back, with rows of headstones that face +X."""
+    model = Model("churchyard", lambda x, y, z: 0.75)
+    model.tiles([["snow"] * 4] * 6, (-4, 0, 0), (2, 0, 0), (0, 0, -2))
+    for x, z in ((-3, -1), (1, -1.8), (-1, -5.5), (3, -6.5)):
+        model.tiles([["headstones"]], (x, 0, z), (0, 0, -4), (0, 1.5, 0))
+    return model
+
+
+def pole():
+    """A telegraph pole, with wires to the next one 8 m along -Z."""
+    model, tar = Model("pole"), (0.2, 0.16, 0.13)
+    model.loft(PLAIN, [ring(0.13 - y / 200, y, 4) for y in (0, 2, 4, 6, 7)], color=tar)
+    model.loft(PLAIN, [rectangle(-0.9, 0.9, 0.08, 0.16, y) for y in (6.3, 6.42)], color=tar)
+    for x in (-0.8, 0.8):
+        model.tiles([["wires"]], (x, 5.45, 0), (0, 0, -8), (0, 1, 0))
+    return model
+
+
 if __name__ == "__main__":
-    for make in (road, yard, fence, lamp):
+    for make in (road, yard, fence, lamp, churchyard, pole):
         make().save()
