@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 from PIL import Image, ImageSequence, PngImagePlugin, UnidentifiedImageError
 
@@ -19,6 +20,7 @@ SUFFIXES = frozenset(
 )
 MAX_PIXELS = 8192 * 8192
 
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "TGA")
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Ours is lower.
@@ -41,13 +43,20 @@ class ImageFile:
         with self._opened() as image:
             yield from map(to_rgba, ImageSequence.Iterator(image))
 
-    def is_still_png(self) -> bool:
-        """Whether it is one PNG picture. If so, its checksums are verified."""
-        with self._opened() as image:
-            still = image.format == "PNG" and not getattr(image, "is_animated", False)
-            if still:
-                image.verify()
-            return still
+    def png_content(self) -> list[bytes] | None:
+        """The chunks that decide a still PNG's pixels, or None for any other or a damaged file."""
+        chunks, data, at = [], self.data, len(_PNG_SIGNATURE)
+        while data.startswith(_PNG_SIGNATURE) and at < len(data):
+            end = at + 8 + int.from_bytes(data[at : at + 4])
+            chunk = data[at + 4 : end]  # Its type and its data.
+            if crc32(chunk).to_bytes(4) != data[end : end + 4] or chunk.startswith(b"acTL"):
+                break
+            if chunk == b"IEND":
+                return chunks
+            if chunk.startswith((b"IHDR", b"PLTE", b"tRNS", b"IDAT")):
+                chunks.append(chunk)
+            at = end + 4
+        return None
 
     def software(self) -> str | None:
         """The program that a PNG says it was written by."""

@@ -59,6 +59,17 @@ def test_the_same_pixels_pass_however_they_were_saved(name, mode, options):
     assert not PICTURES.exists()
 
 
+@pytest.mark.parametrize("change", ["palette", "transparency"])
+def test_the_same_indices_in_other_colours_differ(change):
+    image = Image.fromarray(noise()[..., :3]).quantize(8)
+    image.save("a.png")
+    if change == "palette":
+        image.putpalette(image.getpalette()[::-1])
+    image.save("b.png", **({"transparency": 0} if change == "transparency" else {}))
+
+    assert run_psxr("diff", "a.png", "b.png")[0] == 1
+
+
 def test_deep_greys_are_scaled_and_not_clipped():
     dark, light = (save(Path(f"{v}.png"), np.full((2, 2), v, np.uint16)) for v in (1000, 60000))
 

@@ -1,0 +1,148 @@
+"""What a scene asks of the console's VRAM, and where it all lies."""
+
+import collections
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from psxr.assets.textures import Placement, TextureUse
+from psxr.assets.textures.plans import Plan, plan
+from psxr.errors import Error
+from psxr.gpu import packets
+from psxr.gpu.screen import Box, intersection
+from psxr.homebrew.display import VRAM_ROWS
+from psxr.homebrew.tims import block_box
+from psxr.scene.layout import frame_buffers
+from psxr.scene.stage import Stage
+
+VRAM_BYTES = 2 * packets.VRAM_WIDTH * VRAM_ROWS
+
+_SMALLEST_SIDE = 8
+
+
+class Block(NamedTuple):
+    name: str
+    kind: Literal["frame buffer", "texture", "palette", "upload"]
+    box: Box  # In 16-bit words.
+
+    @property
+    def bytes(self) -> int:
+        return 2 * self.box[2] * self.box[3]
+
+    def __str__(self) -> str:
+        return self.name if self.kind == "frame buffer" else f"{self.name} ({self.kind})"
+
+
+class Overlap(NamedTuple):
+    first: Block
+    second: Block
+    box: Box
+
+    def __str__(self) -> str:
+        x, y, width, height = self.box
+        return f"{self.first} and {self.second} share {width}x{height} words at ({x}, {y})"
+
+
+class Cost(NamedTuple):
+    """What one object or texture takes, and how it could take less."""
+
+    name: str
+    bytes: int
+    remedy: str
+    saves: int = 0  # Bytes, or 0 if the remedy is not a key that could be tried.
+
+
+@dataclass(frozen=True)
+class Vram:
+    bytes: int  # Asked for, before any texture is shrunk to make room.
+    problem: str  # Why it cannot all be placed, if it cannot.
+    blocks: list[Block]  # Where psxr puts things.
+    overlaps: list[Overlap]  # Among the things that have a place of their own.
+    textures: list[Cost]  # The largest first.
+
+
+def survey(stage: Stage, is_placed: bool) -> Vram:
+    """`is_placed` says that the stage was laid out in the console's VRAM."""
+    buffers, problem = _buffers(stage)
+    fixed = buffers + [
+        Block(stage.paths[upload], "upload", box)
+        for upload, (box, _) in zip(stage.scene.uploads, stage.uploads, strict=True)
+        if not intersection(box, (0, 0, *stage.scene.size))  # That is a way to draw.
+    ]
+    packed = [
+        Block(
+            each.name,
+            "texture" if each.bits else "palette",
+            (each.x, each.y, each.width, each.height),
+        )
+        for each in stage.textures.regions
+    ]
+    placements, masked = stage.textures.placements, stage.scene.fog.mode == "advanced"
+    plans = [plan(use, masked) for use in placements]
+    is_whole = is_placed and all(_is_as_planned(each, placements[each.use]) for each in plans)
+    if not is_whole and not problem:
+        problem = "the textures do not all find a place in VRAM's pages without being shrunk"
+    # Only a finished layout knows which textures share their texels.
+    textures = sum(block.bytes for block in packed) if is_whole else _bytes(plans)
+    homes = list(dict.fromkeys([*fixed, *(home for use in placements for home in _homes(use))]))
+    overlaps = [
+        Overlap(first, second, box)
+        for first, second in itertools.combinations(homes, 2)
+        if (box := intersection(first.box, second.box))
+    ]
+    total = sum(block.bytes for block in fixed) + textures
+    return Vram(total, problem, fixed + packed, overlaps, _costs(plans, masked))
+
+
+def _buffers(stage: Stage) -> tuple[list[Block], str]:
+    try:
+        boxes, problem = frame_buffers(stage.scene), ""
+    except Error as error:
+        # As far apart as they can be, so that the map shows how much they overlap.
+        width, height = stage.scene.size
+        boxes = [
+            (0, 0, width, height),
+            (packets.VRAM_WIDTH - width, VRAM_ROWS - height, width, height),
+        ]
+        problem = str(error)
+    return [
+        Block(f"frame buffer {i}", "frame buffer", box) for i, box in enumerate(boxes, 1)
+    ], problem
+
+
+def _is_as_planned(planned: Plan, placement: Placement) -> bool:
+    level, depth = placement.levels[0], packets.page(0, 0, planned.bits)
+    has_depth = level.page & packets.page(0, 0, 8 | 16) == depth
+    return has_depth and (level.width, level.height) == planned.size
+
+
+def _homes(use: TextureUse) -> Iterator[Block]:
+    """Where a TIM asks to be, which is where a game would put it."""
+    if tim := use.texture.tim:
+        yield Block(use.texture.name, "texture", block_box(tim.image))
+        if tim.clut:
+            yield Block(use.texture.name, "palette", block_box(tim.clut))
+
+
+def _bytes(plans: list[Plan]) -> int:
+    return 2 * sum(each.area for each in plans)
+
+
+def _costs(plans: list[Plan], masked: bool) -> list[Cost]:
+    by_name = collections.defaultdict(list)
+    for each in plans:
+        by_name[each.use.texture.name].append(each)
+    costs = (_cost(name, own, masked) for name, own in by_name.items())
+    return sorted(costs, key=lambda cost: -cost.bytes)
+
+
+def _cost(name: str, plans: list[Plan], masked: bool) -> Cost:
+    """Try fewer bits and then fewer texels, as a [[texture]] table would set them."""
+    bits, side = max(each.bits for each in plans), max(max(each.size) for each in plans)
+    for key, value, least in (("bits", bits // 2, 4), ("max_size", side // 2, _SMALLEST_SIDE)):
+        if value >= least:
+            uses = (replace(p.use, texture=replace(p.use.texture, **{key: value})) for p in plans)  # type: ignore[arg-type]
+            if (saves := _bytes(plans) - _bytes([plan(use, masked) for use in uses])) > 0:
+                return Cost(name, _bytes(plans), f"[[texture]] {key} = {value}", saves)
+    return Cost(name, _bytes(plans), "crop it, or share another texture")

@@ -1,0 +1,168 @@
+import copy
+import tomllib
+
+import numpy as np
+import pytest
+
+import psxr
+from psxr.assets.texture import Texture
+from psxr.homebrew import charts
+from psxr.homebrew.budget import Limits, measure
+from tests.regress.support import noise
+
+SQUARE = [(-0.5, -0.5, 0), (0.5, -0.5, 0), (0.5, 0.5, 0), (-0.5, 0.5, 0)]
+SOLID, HOLED = noise(8, 8), noise(8, 8) * np.uint8(np.eye(8))[..., None]
+FOG = {"mode": "advanced", "color": "#808080", "near": 2, "far": 30}
+TWO_BUFFERS = 2 * 320 * 240 * 2
+OVER = (255, 59, 98)
+
+
+def cards(count, corners=4, fog=None, **keys):
+    """Faces that look straight at the camera, from too far away to be split."""
+    uvs = [(0, 0), (1, 0), (1, 1), (0, 1)]
+    mesh = psxr.mesh_from_arrays(SQUARE, [range(corners)], uvs=uvs)
+    thing = psxr.Object(model=mesh, repeat={"count": count, "step": (0.0005, 0, 0)}, **keys)
+    camera = {"position": (0, 0, 10)}
+    return psxr.Scene(seconds=0.1, objects=[thing], cameras=[camera], fog=fog or {})
+
+
+def value(budget, name):
+    return budget.figures[name].value
+
+
+# The engine's packet sizes, each with its 4-byte link.
+@pytest.mark.parametrize(
+    ("keys", "quad", "triangle"),
+    [
+        ({}, 36, 28),
+        ({"shading": "flat"}, 24, 20),
+        ({"texture": SOLID}, 52, 40),
+        ({"texture": SOLID, "fog": FOG}, 88, 68),
+        ({"texture": HOLED, "fog": FOG}, 164, 136),
+        ({"texture": SOLID, "fog": FOG, "quick_fog": True}, 52, 40),
+    ],
+    ids=["gouraud", "flat", "textured", "fogged", "fogged with holes", "quick fog"],
+)
+def test_one_more_face_costs_its_packets(keys, quad, triangle):
+    for corners, size in ((4, quad), (3, triangle)):
+        scenes = [cards(1, corners, **keys) for _ in range(2)]
+        mesh = psxr.mesh_from_arrays(
+            SQUARE, [range(corners)] * 2, uvs=np.array(SQUARE)[:, :2] + 0.5
+        )
+        scenes[1].objects[0].model = mesh
+
+        one, two = (value(measure(scene), "arena_bytes") for scene in scenes)
+
+        assert two - one == size
+
+
+def test_2403_textured_quads_fit_and_one_more_does_not():
+    full, over = (measure(cards(count, texture=SOLID)) for count in (2403, 2404))
+
+    assert (full.fits, over.fits) == (True, False)
+    assert (value(over, "arena_bytes"), value(over, "primitives")) == (2404 * 52, 2404)
+
+
+def test_the_worst_frame_is_found_and_plotted():
+    scene = cards(3000, texture=SOLID)
+    scene.seconds, scene.fps = 2, 1000
+    poses = (0, 90), (1.233, 90), (1.234, 0), (1.235, 90)
+    scene.objects[0].keys = [{"time": time, "position": (x, 0, 0)} for time, x in poses]
+
+    budget = measure(scene)
+
+    assert budget.figures["arena_bytes"] == (156_000, 125_000, 1234)
+    assert "frames over: 1 of 2,000" in budget.problems[0]
+    red_columns = np.flatnonzero((np.asarray(charts.plot(budget))[100] == OVER).all(axis=1))
+    assert red_columns.tolist() == [40 + 1234 * 960 // 2000]
+
+
+def test_measuring_leaves_the_scene_as_it_was():
+    scene = cards(10, fog=FOG, texture=SOLID)
+    scene.look.depth = "buffer"
+    before = repr(scene)
+
+    measure(scene)
+
+    assert repr(scene) == before
+
+
+@pytest.mark.parametrize(("bits", "palette"), [(4, 32), (8, 512), (16, 0)])
+def test_vram_is_two_buffers_the_texels_and_the_palette(bits, palette):
+    scene = cards(1, texture=noise(64, 32))
+    scene.textures = [{"name": "*", "bits": bits}]
+
+    assert value(measure(scene), "vram_bytes") == TWO_BUFFERS + 64 * 32 * bits // 8 + palette
+
+
+def wall_of_textures(count, **keys):
+    things = [
+        {"shape": "box", "texture": Texture(f"{n}.png", noise(256, 256, n))} for n in range(count)
+    ]
+    return psxr.Scene(seconds=0.1, objects=things, textures=[{"name": "*", "bits": 16}], **keys)
+
+
+def test_textures_are_counted_as_they_were_before_shrinking_to_fit():
+    budget = measure(wall_of_textures(6))
+
+    assert value(budget, "vram_bytes") == TWO_BUFFERS + 6 * 256 * 256 * 2
+    assert not budget.fits
+
+
+def test_bytes_that_add_up_but_cannot_be_placed_do_not_fit():
+    textures, buffers = measure(wall_of_textures(5)), measure(wall_of_textures(1, size=(528, 260)))
+
+    for budget, cause in ((textures, "pages"), (buffers, "two frame buffers of 528x260")):
+        assert value(budget, "vram_bytes") < 1 << 20
+        [problem] = budget.problems
+        assert cause in problem
+    assert measure(wall_of_textures(6), Limits(vram_bytes=2 << 20)).fits
+
+
+def test_a_frame_too_large_for_two_buffers_still_has_its_arena_measured():
+    scene = cards(10)
+    scene.size = 640, 480
+
+    assert value(measure(scene), "arena_bytes") == 360
+
+
+def test_too_many_sprites_are_counted():
+    scene = cards(1)
+    scene.sprites = [{"image": SOLID, "start": 0.05 * (n > 9)} for n in range(41)]
+
+    budget = measure(scene)
+
+    assert (budget.figures["sprites"], budget.fits) == ((41, 40, 2), False)
+
+
+def test_quick_fog_is_advised_only_where_the_rest_of_the_scene_does_not_pay_more():
+    scene = cards(100, texture=HOLED, fog=FOG)
+    assert measure(scene).objects[0].remedy == "quick_fog = true"
+
+    scene.add(cards(1000).objects[0])
+    assert "quick_fog" not in measure(scene).objects[1].remedy
+
+
+def test_each_remedy_saves_what_it_says():
+    scene = psxr.Scene(
+        seconds=0.03,
+        fog=FOG,
+        objects=[
+            {"name": "ball", "shape": "sphere", "segments": 24},
+            {"name": "crate", "shape": "box", "texture": Texture("wood.png", noise(64, 64))},
+        ],
+        emitters=[{"name": "smoke", "rate": 60}],
+        cameras=[{"position": (3, 3, 8), "look_at": (0, 0, 0)}],
+    )
+    before = measure(scene)
+
+    assert len(before.objects) == 3
+    for cost in before.objects:
+        [(key, setting)] = tomllib.loads(cost.remedy).items()
+        changed = copy.deepcopy(scene)
+        setattr(changed[cost.name.split()[-1]], key, setting)
+        assert cost.saves == value(before, "arena_bytes") - value(measure(changed), "arena_bytes")
+
+    [cost] = before.vram.textures
+    scene.textures = [{"name": cost.name, **tomllib.loads(cost.remedy.removeprefix("[[texture]]"))}]
+    assert 0 < cost.saves == value(before, "vram_bytes") - value(measure(scene), "vram_bytes")
