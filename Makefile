@@ -19,3 +19,11 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# A peer that cannot be installed is named in the tables, and the rest still run.
+bench: .venv/installed
+	-$(BIN)/python -m pip install --quiet panda3d
+	-$(BIN)/python -m pip install --quiet moderngl
+	-$(BIN)/python -m pip install --quiet pixelmatch
+	-bench/install_system_peers
+	$(BIN)/python -m bench $(NAMES)

@@ -1,23 +1,20 @@
-"""Time the model readers and the animator. Run from the project's root:
-
-python -m bench.importers
-"""
+"""Time each model reader, beside trimesh, and the animator."""
 
 import io
 import json
 import struct
 import tempfile
-import time
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import trimesh
 
+from bench.timing import Row, medians_ms
 from psxr.assets import Animator, Lattice, Playback, Step, load_model
 
 KNIGHT = Path(__file__).parents[2] / "shared/models/kaykit-knight/Knight.glb"
-REPEATS = 3
 POSES = 1000
 
 
@@ -75,28 +72,26 @@ def as_glb(positions, normals, uvs, faces):
     return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
 
 
-def best_seconds(work, *arguments):
-    """The least CPU time of a few runs, which leaves out compiling."""
-    times = []
-    for _ in range(REPEATS):
-        start = time.thread_time()
-        work(*arguments)
-        times.append(time.thread_time() - start)
-    return min(times)
+def as_scan(suffix):
+    def encode(positions, _normals, _uvs, faces):
+        return trimesh.Trimesh(positions, faces, process=False).export(file_type=suffix)
+
+    return encode
 
 
-def time_loading(folder):
-    print(f"{'format':8}{'triangles':>12}{'MB':>8}{'psxr s':>10}{'trimesh s':>12}")
-    for suffix, encode in (("glb", as_glb), ("obj", as_obj)):
-        for triangles in (250_000, 1_000_000):
-            ground = terrain(triangles)
+def loading(folder):
+    encoders = {"glb": as_glb, "obj": as_obj, "ply": as_scan("ply"), "stl": as_scan("stl")}
+    for suffix, encode in encoders.items():
+        for triangles in (100_000, 1_000_000):
             path = folder / f"terrain.{suffix}"
-            megabytes = path.write_bytes(encode(*ground)) / 1e6
-            ours, theirs = best_seconds(load_model, path), best_seconds(trimesh.load, path)
-            print(f"{suffix:8}{len(ground[3]):12,}{megabytes:8.1f}{ours:10.3f}{theirs:12.3f}")
+            path.write_bytes(encode(*terrain(triangles)))
+            ours, theirs = medians_ms(
+                partial(load_model, path), partial(trimesh.load, path), rounds=3
+            )
+            yield Row(f"Load {triangles:,} triangles, {suffix.upper()}", ours, "trimesh", theirs)
 
 
-def time_knight():
+def knight():
     model = load_model(KNIGHT)
     setup = model, Playback((Step("Walking_A"),)), Lattice.around(model.mesh.positions)
     animator = Animator(*setup)
@@ -107,13 +102,14 @@ def time_knight():
         for frame in range(POSES):
             animator.pose(Fraction(frame, 60), positions, normals)
 
-    print(f"knight: load {best_seconds(load_model, KNIGHT) * 1e3:.1f} ms", end=", ")
-    print(f"prepare a clip {best_seconds(Animator, *setup) * 1e3:.1f} ms", end=", ")
-    print(f"pose {len(positions):,} vertices {best_seconds(walk) / POSES * 1e3:.3f} ms")
+    load, prepare, poses = medians_ms(
+        partial(load_model, KNIGHT), partial(Animator, *setup), walk, rounds=3
+    )
+    yield Row("Load the knight", load)
+    yield Row("Prepare one of its clips", prepare)
+    yield Row(f"Skin its {len(positions):,} vertices", poses / POSES)
 
 
-if __name__ == "__main__":
+def measure():
     with tempfile.TemporaryDirectory() as scratch:
-        time_loading(Path(scratch))
-    if KNIGHT.exists():
-        time_knight()
+        return [*loading(Path(scratch)), *(knight() if KNIGHT.exists() else ())]

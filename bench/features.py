@@ -1,0 +1,76 @@
+"""What each feature adds to a frame, and how time grows with the work."""
+
+from pathlib import Path
+
+import numpy as np
+
+import psxr
+from bench.timing import ROOT, Row, medians_ms
+
+MODELS = ROOT.parent / "shared/models"
+FRAMES = range(20)
+CAMERA = {"position": (0, 4, 14), "look_at": (0, 2, 0)}
+
+
+def frame_ms(*scenes: psxr.Scene) -> list[float]:
+    def runner(renderer: psxr.Renderer):
+        return lambda: [renderer.render(frame).rgb.shape for frame in FRAMES]
+
+    return [
+        total / len(FRAMES) for total in medians_ms(*(runner(psxr.Renderer(s)) for s in scenes))
+    ]
+
+
+def _on_ground(**keys) -> psxr.Scene:
+    ground = psxr.Object(shape="plane", size=40, color="green")
+    return psxr.Scene(objects=[ground, *keys.pop("objects", [])], cameras=[CAMERA], **keys)
+
+
+def _snow(**keys) -> dict[str, object]:
+    cloud = {"position": (0, 5, 0), "shape": "box", "extent": (12, 4, 6), "velocity": (0, -1, 0)}
+    return {"emitters": [psxr.Emitter(rate=5000, lifetime=2, size=0.1, **cloud, **keys)]}
+
+
+def _crates(count: int) -> dict[str, object]:
+    repeat = {"count": (count // 50, 1, 50), "step": (1000 / count, 0, -0.4)}
+    return {"objects": [psxr.Object(shape="box", size=0.15, position=(-10, 0.1, 6), repeat=repeat)]}
+
+
+def _spinners(count: int) -> dict[str, object]:
+    places = np.random.default_rng(0).uniform((-8, 0, -8), (8, 6, 4), (count, 3))
+    return {
+        "objects": [psxr.Object(shape="box", size=0.3, position=p, spin=(9, 50, 0)) for p in places]
+    }
+
+
+def _additions() -> list[Row]:
+    speck = np.full((8, 8, 3), 255, np.uint8)
+    features = {
+        "10,000 particles, 2D": _snow(mode="2d"),
+        "10,000 particles, 3D": _snow(mode="3d"),
+        "10,000 particles, 3D, textured and additive": _snow(texture=speck, blend="add"),
+        "5,000 instances of a box": _crates(5000),
+        "50,000 instances of a box": _crates(50_000),
+        "100 objects, each spinning": _spinners(100),
+        "1,000 objects, each spinning": _spinners(1000),
+        "1,000 characters of text": {"texts": [psxr.Text(text="The quick brown fox. " * 48)]},
+    }
+    base, *times = frame_ms(_on_ground(), *(_on_ground(**keys) for keys in features.values()))
+    return [Row(f"Added by {name}", ms - base) for name, ms in zip(features, times, strict=True)]
+
+
+def _real(path: Path, name: str, **overrides) -> list[Row]:
+    return [Row(f"Frame, {name}", *frame_ms(psxr.load(path, overrides)))] if path.exists() else []
+
+
+def measure() -> list[Row]:
+    street = ROOT / "scenes/street.toml"
+    return [
+        *_additions(),
+        *_real(street, "street, 320x240"),
+        *_real(street, "street, 1008x511", size=(1008, 511)),
+        *_real(MODELS / "kenney-truck/vehicle-truck-red.glb", "truck on its turntable"),
+        *_real(MODELS / "kaykit-knight/Knight.glb", "knight, skinned and walking"),
+        *_real(MODELS / "truck-town/town_model.gltf", "truck-town, 30,477 triangles"),
+        *_real(MODELS / "pandora-level/pandora.obj", "pandora, 60,810 triangles"),
+    ]
