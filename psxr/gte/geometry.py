@@ -3,14 +3,12 @@
 They equal the chip within its range, and carry on where its registers would saturate.
 """
 
-from collections.abc import Callable
-from typing import Any, cast
-
 import numpy as np
-from numba import extending, types
 
 from psxr.fixed import Matrix, Vector, clamp, dot
 from psxr.jit import inline
+from psxr.jit.pointers import pointer
+from psxr.jit.simd import bit_length
 
 SCREEN_MIN_PX = -1024
 SCREEN_MAX_PX = 1023
@@ -18,17 +16,6 @@ _MAX_QUOTIENT_Q16 = 0x1FFFF
 
 # The chip's first guesses at 1/d, for d from 0.5 to 1 in 256 steps.
 _RECIPROCALS_Q8 = np.maximum((0x40000 // np.arange(0x100, 0x201) + 1) // 2, 0x101).astype(np.int16)
-
-
-def _define_leading_zeros(_context: Any, _value: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        zero_is_undefined = context.get_constant(types.boolean, True)
-        return builder.ctlz(arguments[0], zero_is_undefined)
-
-    return types.int64(types.int64), generate
-
-
-_leading_zeros = cast(Callable[[int], int], extending.intrinsic(_define_leading_zeros))
 
 
 @inline
@@ -47,9 +34,9 @@ def divide(h: int, z: int) -> int:
 
     Like the chip, it refines a guess from a table by one Newton step, so it is not exact.
     """
-    shift = _leading_zeros(z) - 48
+    shift = 16 - bit_length(z)
     divisor_q16 = z << shift
-    guess_q8: int = _RECIPROCALS_Q8[((divisor_q16 + 0x40) >> 7) - 0x100]
+    guess_q8: int = pointer(_RECIPROCALS_Q8)[((divisor_q16 + 0x40) >> 7) - 0x100]
     correction_q16 = (0x2000080 - divisor_q16 * guess_q8) >> 8
     reciprocal_q16 = (correction_q16 * guess_q8 + 0x80) >> 8
     return ((h << shift) * reciprocal_q16 + 0x8000) >> 16
@@ -63,7 +50,7 @@ def divide_saturated(h: int, z: int) -> int:
 
 @inline
 def _excess_bits(z: int) -> int:
-    return 48 - _leading_zeros(z | 0xFFFF)
+    return bit_length(z | 0xFFFF) - 16
 
 
 @inline

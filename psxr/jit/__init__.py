@@ -4,6 +4,7 @@ Kernels release the GIL and run without numba's allocator. They cannot make or r
 so Python hands them every buffer, and passing one on costs no reference count.
 """
 
+import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -33,3 +34,13 @@ def subroutine(function: F) -> F:
 def inline(function: F) -> F:
     """Like `subroutine`, but copied into each caller, where constant arguments specialise it."""
     return cast(F, linked(function, forceinline=True, **_OPTIONS))
+
+
+def macro(function: F) -> F:
+    """Like `inline`, but slower to compile. Only such a function can return a tuple of records."""
+    return cast(F, linked(function, inline="always", **_OPTIONS))
+
+
+def out_of_line(function: F) -> F:
+    """An `inline` function as a `subroutine`, for callers that do not need a copy of their own."""
+    return subroutine(cast(F, inspect.unwrap(function)))

@@ -1,9 +1,10 @@
 """The bundle that every stage works on."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from psxr.jit import macro
 from psxr.pipeline.records import Record, record_type
-from psxr.pipeline.table import DrawList
+from psxr.pipeline.table import table_of
 from psxr.pipeline.vertex import VERTEX
 from psxr.pipeline.view import BOUNDS
 
@@ -12,6 +13,9 @@ MAX_SPLIT_DEPTH = 200  # Halving 400 km down to a centimetre takes under half of
 # A convex outline gains one corner from each of five planes. Rounding can dent it, and then a
 # plane adds at most half as many again.
 _CUT_CORNERS = 20
+
+# A face of a cluster that may be seen, with the areas of its halves on the screen.
+CANDIDATE = record_type(face="i4", tiny="?", first_area="i8", second_area="i8")
 
 # A face or a part of one, as indices into `split_vertices`. Those from `free` on are unused.
 PIECE = record_type(corners=("i8", 4), free="i8", by_texels="?")
@@ -24,6 +28,8 @@ SCRATCH = record_type(
     sort_farthest="?",  # Sort by the farthest corner instead of the mean, and then...
     sort_push_q12="i8",  # ...this much farther.
     haze_box=HAZE_BOX,
+    normal_basis_q12=("i8", (3, 3)),  # Of the instance being drawn.
+    candidates=(CANDIDATE, CLUSTER_VERTICES // 4),
     cluster_vertices=(VERTEX, CLUSTER_VERTICES),
     split_vertices=(VERTEX, 4 + 2 * MAX_SPLIT_DEPTH),
     pieces=(PIECE, MAX_SPLIT_DEPTH),
@@ -35,4 +41,9 @@ SCRATCH = record_type(
 class Canvas(NamedTuple):
     viewpoint: Record  # A VIEW. numba reserves the attribute name `view`.
     scratch: Record
-    out: DrawList
+    out: Any  # A DrawList, which `for_kernels` turns into a Table.
+
+
+@macro
+def for_kernels(canvas: Canvas) -> Canvas:
+    return Canvas(canvas.viewpoint, canvas.scratch, table_of(canvas.out))

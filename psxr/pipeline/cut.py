@@ -37,7 +37,7 @@ def _shows(surface: Record, area: int) -> bool:
     return bool(area > 0 or (area < 0 and surface.double_sided and surface.blend == OPAQUE))
 
 
-@inline
+@subroutine
 def draw_visible_halves(
     canvas: Canvas, surface: Record, corners: Corners, areas: tuple[int, int]
 ) -> None:
@@ -105,7 +105,7 @@ def _cut_triangle(canvas: Canvas, surface: Record, a: Record, b: Record, c: Reco
         count = kept
     outline = outlines[1]
     for i in range(count):
-        shade(view, surface, vertices[outline[i]])
+        shade(canvas, surface, vertices[outline[i]])
     for i in range(2, count):
         a, b, c = vertices[outline[0]], vertices[outline[i - 1]], vertices[outline[i]]
         if _shows(surface, twice_area(a, b, c) * canvas.scratch.front):

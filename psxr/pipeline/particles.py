@@ -10,9 +10,9 @@ from psxr.fixed import Vector, cos_q30, sin_q30, subtract
 from psxr.gpu import packets
 from psxr.jit import inline, int64, kernel, subroutine
 from psxr.jit.pointers import copy_record
-from psxr.pipeline.canvas import Canvas
+from psxr.pipeline.canvas import Canvas, for_kernels
 from psxr.pipeline.cut import draw_piece
-from psxr.pipeline.depth import nearness
+from psxr.pipeline.depth import measure_depth, nearness
 from psxr.pipeline.passes import write_face, write_plain
 from psxr.pipeline.records import (
     Floats,
@@ -168,6 +168,8 @@ def _draw_as_quad(
     left, right = picture.width * column // columns, picture.width * (column + 1) // columns - 1
     top, bottom = picture.height * row // rows, picture.height * (row + 1) // rows - 1
     x, y, sx, sy = last.x, last.y, last.sx, last.sy
+    if canvas.out.has_depth:
+        measure_depth(canvas.viewpoint, first, surface.sort_bias_q12)
     for i in range(4):
         corner = corners[i]
         copy_record(corner, first)
@@ -206,7 +208,7 @@ def _draw_particle(
         packets.position(first.sx, first.sy),
         packets.position(last.sx - first.sx, last.sy - first.sy),
     )
-    front = nearness(view, float(depth_q12)) if len(canvas.out.nearness) else 0
+    front = nearness(view, depth_q12) if canvas.out.has_depth else 0
     outline = Outline(
         bucket_of(depth_q12 >> view.depth_shift),
         0,
@@ -218,12 +220,13 @@ def _draw_particle(
 
 @kernel
 def draw_particles(
-    canvas: Canvas,
+    given: Canvas,
     emitters: NDArray[np.void],
     surfaces: NDArray[np.void],
     trails: NDArray[np.float64],
 ) -> None:
     """Add the packets of all living particles to the canvas's table."""
+    canvas = for_kernels(given)
     view, tally = canvas.viewpoint, canvas.out.tally
     canvas.scratch.front, canvas.scratch.sort_farthest = -1, False
     for emitter in emitters:

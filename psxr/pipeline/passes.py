@@ -18,13 +18,13 @@ from psxr.gpu.packets import (
     TEXTURED,
     Blend,
 )
-from psxr.jit import inline, int64, subroutine
+from psxr.jit import inline, int64, out_of_line, subroutine
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.depth import BEHIND_EVERYTHING, corner_nearness
 from psxr.pipeline.records import Record
 from psxr.pipeline.sorting import sort_depth_q12
 from psxr.pipeline.surface import OPAQUE, Fogging
-from psxr.pipeline.table import BACKDROP_BUCKET, DrawList, bucket_of
+from psxr.pipeline.table import BACKDROP_BUCKET, Table, bucket_of
 from psxr.pipeline.texels import Four, face_texels, repeats_too_often
 from psxr.pipeline.vertex import Corners, depth_range, screen_box
 from psxr.pipeline.writing import Outline, write_polygon, write_rectangle, write_state
@@ -33,7 +33,7 @@ ADD = int(Blend.ADD)
 
 
 @subroutine
-def write_mask_mode(out: DrawList, bucket: int, mode: int) -> None:
+def write_mask_mode(out: Table, bucket: int, mode: int) -> None:
     write_state(out, bucket, MASK_MODE, mode)
 
 
@@ -45,15 +45,13 @@ def write_blend_mode(canvas: Canvas, bucket: int, blend: int) -> None:
 
 
 @subroutine
-def write_untextured(
-    out: DrawList, outline: Outline, options: int, colors: Four, role: int
-) -> None:
+def write_untextured(out: Table, outline: Outline, options: int, colors: Four, role: int) -> None:
     write_polygon(out, outline, options & BLENDED, colors, colors, role)
 
 
 @inline
 def _write_textured(
-    out: DrawList, outline: Outline, options: int, colors: Four, mapped: tuple[Four, int], role: int
+    out: Table, outline: Outline, options: int, colors: Four, mapped: tuple[Four, int], role: int
 ) -> None:
     texels, window = mapped
     if window:
@@ -124,9 +122,7 @@ def _write_mask_over_face(canvas: Canvas, outline: Outline) -> None:
 
 
 @subroutine
-def _write_fog_by_stencil(
-    out: DrawList, surface: Record, outline: Outline, corners: Corners
-) -> None:
+def _write_fog_by_stencil(out: Table, surface: Record, outline: Outline, corners: Corners) -> None:
     mapped = face_texels(surface.fog_skin, surface.repeats, corners, ADD)
     a, b, c, d = _hazes(corners)
     # The stencil is white, and a texel shows at full strength where the colour is 128.
@@ -149,15 +145,13 @@ def _include_in_haze_box(box: Record, corners: Corners, count: int) -> None:
 @inline
 def _outline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> Outline:
     a, b, c, d = corners
-    bias = surface.sort_bias_q12
-    bucket = bucket_of(
-        sort_depth_q12(canvas.scratch, corners, count) + bias >> canvas.viewpoint.depth_shift
-    )
+    depth_q12 = sort_depth_q12(canvas.scratch, corners, count) + surface.sort_bias_q12
+    bucket = bucket_of(depth_q12 >> canvas.viewpoint.depth_shift)
     depths = BEHIND_EVERYTHING, BEHIND_EVERYTHING, BEHIND_EVERYTHING, BEHIND_EVERYTHING
     if surface.backdrop:
         bucket = BACKDROP_BUCKET
-    elif len(canvas.out.nearness):
-        depths = corner_nearness(canvas.viewpoint, corners, bias)
+    elif canvas.out.has_depth:
+        depths = corner_nearness(canvas.viewpoint, corners)
     one_color = (
         surface.flat_packets
         and a.color == b.color == c.color == d.color
@@ -172,8 +166,8 @@ def _outline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> O
     return Outline(bucket, QUAD * (count == 4) | GOURAUD * (not one_color), positions, depths)
 
 
-@subroutine
-def write_face(canvas: Canvas, surface: Record, corners: Corners, count: int) -> None:
+@inline
+def write_face_inline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> None:
     """Write a triangle or quad whose corners are shaded and within the GPU's reach."""
     out, outline, colors = canvas.out, _outline(canvas, surface, corners, count), _colors(corners)
     a, b, c, d = corners
@@ -205,3 +199,6 @@ def write_face(canvas: Canvas, surface: Record, corners: Corners, count: int) ->
         write_polygon(out, outline, 0, _hazes(corners), colors, NEW_FACE)
     elif fogging == Fogging.MASKED:
         _write_mask_over_face(canvas, outline)
+
+
+write_face = out_of_line(write_face_inline)

@@ -36,7 +36,7 @@ def write_haze_box(canvas: Canvas, sort_bias_q12: int) -> None:
     )
     bucket, front = (
         max(bucket_of(depth_q12 >> view.depth_shift) - 1, 0),
-        nearness(view, depth_q12 * 0.96),
+        nearness(view, depth_q12 * 24 // 25),
     )
     outline = Outline(bucket, QUAD, corners, (front, front, front, front))
     write_mask_mode(canvas.out, bucket, 0)

@@ -5,7 +5,9 @@ import numpy as np
 from psxr import gte
 from psxr.fixed import Vector, subtract
 from psxr.gpu import packets
-from psxr.jit import inline, subroutine
+from psxr.jit import inline, out_of_line, subroutine
+from psxr.pipeline.canvas import Canvas
+from psxr.pipeline.depth import measure_depth
 from psxr.pipeline.records import Record, float_dot, floats, matrix, vector
 from psxr.pipeline.surface import Fogging, Lighting
 from psxr.pipeline.vertex import position
@@ -68,8 +70,14 @@ def apply_fog(
     vertex.fog_q12 = amount_q12
 
 
-@subroutine
-def shade(view: Record, surface: Record, vertex: Record) -> None:
+@inline
+def shade_inline(canvas: Canvas, surface: Record, vertex: Record) -> None:
     """Work out a vertex's packet colours from its albedo, normal and position."""
+    view = canvas.viewpoint
     color = lit_color(view, surface, vertex)
     apply_fog(view, surface, vertex, color, fog_amount_q12(view, vertex.z))
+    if canvas.out.has_depth:
+        measure_depth(view, vertex, surface.sort_bias_q12)
+
+
+shade = out_of_line(shade_inline)

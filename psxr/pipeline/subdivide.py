@@ -57,6 +57,11 @@ def _length_px(corners: Corners) -> int:
 
 
 @inline
+def is_tiny(view: Record, corners: Corners) -> bool:
+    return bool(_length_px(corners) <= _SHORTEST_EDGE_PX * view.snap_px)
+
+
+@inline
 def may_repeat_too_often(surface: Record, corners: Corners) -> bool:
     return bool(surface.repeats and _length_px(corners) > _BLURRING_PX)
 
@@ -86,7 +91,7 @@ def is_too_large(view: Record, corners: Corners) -> bool:
         length_px, nearest = _ENDLESS_PX, NEAR_Q12
     else:
         length_px = _length_px(corners)
-        if length_px <= _SHORTEST_EDGE_PX * view.snap_px or _size_q12(corners) <= 4:
+        if is_tiny(view, corners):
             return False
     if nearest > view.split_within_q12:
         return False
@@ -99,7 +104,7 @@ def is_too_large(view: Record, corners: Corners) -> bool:
     spans_fog_end = nearest < kinks[1, 0] and farthest > kinks[1, 1]
     sorts_badly = view.split_deep_faces and depth > max(_SHALLOW_Q12, nearest >> 2)
     if warps or spans_fog_start or spans_fog_end or sorts_badly:
-        return True
+        return _size_q12(corners) > 4  # Or there is no point between the ends.
     return view.point_light_count > 0 and _could_miss_a_light(view, corners)
 
 
@@ -125,7 +130,7 @@ def _halve(canvas: Canvas, surface: Record, piece: Record, start: int, end: int)
     a, b, middle = vertices[start], vertices[end], vertices[index]
     project(view, middle, (a.x + b.x >> 1, a.y + b.y >> 1, a.z + b.z >> 1))
     mix_attributes(middle, a, b, 0.5)
-    shade(view, surface, middle)
+    shade(canvas, surface, middle)
     if piece.by_texels and surface.blend == OPAQUE:  # A blended sliver would show as a seam.
         draw_piece(canvas, surface, (a, b, middle, middle), False)
     piece.free += 1

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psxr.gpu.packets import END, LINK_WORDS
-from psxr.jit import inline, int64
+from psxr.jit import inline, int64, macro
+from psxr.jit.pointers import Pointer, pointer
 from psxr.pipeline.records import Record, new_record, record_type
 
 BUCKETS = 10_000
@@ -43,6 +44,25 @@ class DrawList(NamedTuple):
     tally: Record
 
 
+class Table(NamedTuple):
+    """A DrawList as pointers, which cost far less to pass around than arrays do."""
+
+    heads: Pointer
+    arena: Pointer
+    nearness: Pointer
+    tally: Record
+    capacity: int  # In words.
+    has_depth: bool
+
+
+@macro
+def table_of(out: DrawList) -> Table:
+    heads, arena, nearness = pointer(out.heads), pointer(out.arena), pointer(out.nearness)
+    return Table(
+        heads, arena, nearness, out.tally, len(out.arena) - _SPILL_WORDS, len(out.nearness) > 0
+    )
+
+
 def new_draw_list(arena_bytes: int, depth_buffer: bool) -> DrawList:
     words = arena_bytes // 4 + _SPILL_WORDS
     return DrawList(
@@ -67,18 +87,18 @@ def bucket_of(depth_q12: int) -> int:
 
 
 @inline
-def link_packet(out: DrawList, bucket: int, words: int) -> int:
+def link_packet(out: Table, bucket: int, words: int) -> int:
     """Put a packet first in its bucket, so that it is drawn first. Return where its command goes.
 
     A full arena keeps counting, so that the caller learns how much the frame needs.
     """
-    tally, capacity = out.tally, len(out.arena) - _SPILL_WORDS
+    tally = out.tally
     start: int = tally.words
     tally.words += LINK_WORDS + words
     tally.packets += 1
-    if tally.words > capacity:
-        return capacity
-    head = out.heads[np.uint64(bucket)]
+    if tally.words > out.capacity:
+        return out.capacity
+    head = out.heads[bucket]
     tally.buckets += head == END
-    out.arena[np.uint64(start)], out.heads[np.uint64(bucket)] = head, start
+    out.arena[start], out.heads[bucket] = head, start
     return start + LINK_WORDS

@@ -1,9 +1,9 @@
 """A vertex on its way through the pipeline, and its projection."""
 
 from psxr import gte
-from psxr.fixed import Vector
+from psxr.fixed import Vector, subtract
 from psxr.jit import inline
-from psxr.pipeline.records import Record, record_type
+from psxr.pipeline.records import Floats, Record, float_cross, record_type
 from psxr.pipeline.view import NEAR_Q12
 
 # Outcodes. A face is rejected when all of its corners share one of the UNSEEN bits.
@@ -26,6 +26,9 @@ VERTEX = record_type(
     color="i4",  # Lit and fogged, as in a packet.
     haze="i4",  # The colour of the pass that adds fog.
     fog_q12="i4",
+    nearness="i4",  # These three are only for the depth buffer.
+    snap_x="f8",
+    snap_y="f8",
 )
 
 Corners = tuple[Record, Record, Record, Record]  # A B / C D. A triangle repeats C.
@@ -41,9 +44,8 @@ def screen_outcode(view: Record, sx: int, sy: int) -> int:
     screen, guard = view.screen, view.guard
     outcode = LEFT * (sx < screen.left) | RIGHT * (sx >= screen.right)
     outcode |= ABOVE * (sy < screen.top) | BELOW * (sy >= screen.bottom)
-    if outcode and not (guard.left <= sx <= guard.right and guard.top <= sy <= guard.bottom):
-        outcode |= PAST_GUARD
-    return int(outcode)
+    inside_by = (sx - guard.left) | (guard.right - sx) | (sy - guard.top) | (guard.bottom - sy)
+    return int(outcode | PAST_GUARD * (inside_by < 0))
 
 
 @inline
@@ -58,23 +60,35 @@ def side_outcode(view: Record, point: Vector, radius: int) -> int:
 
 
 @inline
+def put_on_screen(view: Record, vertex: Record) -> None:
+    """Find a vertex's pixel, which means nothing if it is behind the near plane."""
+    x, y, z = vertex.x * view.widening_q12 >> 12, vertex.y, max(vertex.z, NEAR_Q12)
+    if view.ortho_scale_q16:
+        sx = (x * view.ortho_scale_q16 >> 12) + view.centre_x_q16 >> 16
+        sy = (y * view.ortho_scale_q16 >> 12) + view.centre_y_q16 >> 16
+    else:
+        sx, sy = gte.perspective(x, y, z, view.h, view.centre_x_q16, view.centre_y_q16)
+    if view.snap_px > 1:
+        sx, sy = sx - sx % view.snap_px, sy - sy % view.snap_px
+    vertex.sx, vertex.sy = sx, sy
+
+
+@inline
+def set_outcode(view: Record, vertex: Record) -> None:
+    if vertex.z >= NEAR_Q12:
+        too_far = TOO_FAR * (vertex.z >= view.draw_distance_q12)
+        vertex.outcode = screen_outcode(view, vertex.sx, vertex.sy) | too_far
+    else:
+        vertex.outcode = side_outcode(view, position(vertex), 0) | BEHIND
+    vertex.shaded_for = 0
+
+
+@inline
 def project(view: Record, vertex: Record, point: Vector) -> None:
     """Put a vertex at a view-space point, and find where that lies on the screen."""
-    x, y, z = point
-    if z >= NEAR_Q12:
-        wide_x = x * view.widening_q12 >> 12
-        if view.ortho_scale_q16:
-            sx = (wide_x * view.ortho_scale_q16 >> 12) + view.centre_x_q16 >> 16
-            sy = (y * view.ortho_scale_q16 >> 12) + view.centre_y_q16 >> 16
-        else:
-            sx, sy = gte.perspective(wide_x, y, z, view.h, view.centre_x_q16, view.centre_y_q16)
-        if view.snap_px > 1:
-            sx, sy = sx - sx % view.snap_px, sy - sy % view.snap_px
-        outcode = screen_outcode(view, sx, sy) | TOO_FAR * (z >= view.draw_distance_q12)
-        vertex.sx, vertex.sy = sx, sy
-    else:
-        outcode = side_outcode(view, point, 0) | BEHIND
-    vertex.x, vertex.y, vertex.z, vertex.outcode, vertex.shaded_for = x, y, z, outcode, 0
+    vertex.x, vertex.y, vertex.z = point
+    put_on_screen(view, vertex)
+    set_outcode(view, vertex)
 
 
 @inline
@@ -102,6 +116,16 @@ def screen_box(corners: Corners) -> tuple[int, int, int, int]:
     a, b, c, d = corners
     left, right = min(a.sx, b.sx, c.sx, d.sx), max(a.sx, b.sx, c.sx, d.sx)
     return left, min(a.sy, b.sy, c.sy, d.sy), right, max(a.sy, b.sy, c.sy, d.sy)
+
+
+@inline
+def face_normal(corners: Corners) -> Floats:
+    """Out of the front of an unmirrored face. Crossing the diagonals also suits a bent quad."""
+    a, b, c, d = corners
+    normal: Floats = float_cross(
+        subtract(position(b), position(c)), subtract(position(d), position(a))
+    )
+    return normal
 
 
 @inline

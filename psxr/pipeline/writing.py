@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from psxr.gpu import packets
 from psxr.gpu.packets import GOURAUD, POLYGON, QUAD, TEXTURED
 from psxr.jit import inline
-from psxr.pipeline.table import DrawList, link_packet
+from psxr.pipeline.table import Table, link_packet
 from psxr.pipeline.texels import Four
 
 
@@ -21,25 +19,25 @@ class Outline(NamedTuple):
 
 
 @inline
-def _put(out: DrawList, index: int, word: int) -> int:
-    out.arena[np.uint64(index)] = word
+def _put(out: Table, index: int, word: int) -> int:
+    out.arena[index] = word
     return index + 1
 
 
 @inline
-def _put_depth(out: DrawList, index: int, value: int) -> None:
-    if len(out.nearness):
-        out.nearness[np.uint64(index)] = value
+def _put_depth(out: Table, index: int, value: int) -> None:
+    if out.has_depth:
+        out.nearness[index] = value
 
 
 @inline
-def write_state(out: DrawList, bucket: int, opcode: int, argument: int) -> None:
+def write_state(out: Table, bucket: int, opcode: int, argument: int) -> None:
     _put(out, link_packet(out, bucket, 1), packets.command(opcode, argument))
 
 
 @inline
 def write_polygon(
-    out: DrawList, outline: Outline, options: int, colors: Four, texels: Four, role: int
+    out: Table, outline: Outline, options: int, colors: Four, texels: Four, role: int
 ) -> None:
     count = 4 if outline.shape & QUAD else 3
     shaded, textured = outline.shape & GOURAUD != 0, options & TEXTURED != 0
@@ -58,7 +56,7 @@ def write_polygon(
 
 
 @inline
-def write_rectangle(out: DrawList, outline: Outline, options: int, color: int, size: int) -> None:
+def write_rectangle(out: Table, outline: Outline, options: int, color: int, size: int) -> None:
     """A flat rectangle from the outline's first corner."""
     at = link_packet(out, outline.bucket, 3)
     out.tally.primitives += 1

@@ -4,7 +4,7 @@ import pytest
 import psxr
 from psxr.gpu import table_words
 from psxr.jit import kernel
-from psxr.pipeline.table import BUCKETS, bucket_of, link_packet, new_draw_list, overflowed
+from psxr.pipeline.table import BUCKETS, bucket_of, link_packet, new_draw_list, overflowed, table_of
 from tests.support import centre, checker, fence_texture, render, wall
 
 FOG = {"mode": "advanced", "near": 2, "far": 20}
@@ -12,7 +12,7 @@ FOG = {"mode": "advanced", "near": 2, "far": 20}
 
 @kernel
 def link_command(out, bucket, word):
-    out.arena[link_packet(out, bucket, 1)] = word
+    out.arena[link_packet(table_of(out), bucket, 1)] = word
 
 
 @kernel
