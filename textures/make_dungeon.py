@@ -55,9 +55,9 @@ def banner():
 
 
 def portcullis():
-    gate = Canvas("portcullis", 64, 64)
-    gate.raised((gate.y + 6) % 16 < 2, "#484848", 0)
-    gate.raised((gate.x + 5) % 8 < 2, "#606060", 0)
+    gate = Canvas("portcullis", 32, 32)
+    gate.raised((gate.y + 10) % 16 < 3, "#484848", 0)
+    gate.raised((gate.x + 10) % 16 < 4, "#606060", 0)
     gate.paint(gate.clouds(8).clip(0, 0.9), "#784020")
     return gate
 

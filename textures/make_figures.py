@@ -3,7 +3,7 @@
 from paint import Canvas, ramp
 
 HEAD, BODY, ARM, LEG = (0, 0, 64, 32), (0, 32, 80, 64), (80, 32, 24, 64), (104, 32, 24, 96)
-FOOT, BLADE, SHIELD = (64, 0, 32, 16), (96, 0, 32, 32), (0, 96, 32, 32)
+FOOT, BLADE = (64, 0, 32, 16), (96, 0, 32, 32)
 SKIN = "#d8a484"
 
 

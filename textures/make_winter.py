@@ -82,17 +82,26 @@ def headstones():
     return stones
 
 
+def railings():
+    iron = Canvas("railings", 64, 64)
+    across = abs(iron.x % 16 - 7.5)
+    spikes = (iron.y > 12) & (iron.y < 20) & (across < (iron.y - 11) / 2.5)
+    bars = (iron.y > 19) & (across < 2)
+    iron.raised(spikes | bars | iron.box(0, 25, 64, 3) | iron.box(0, 55, 64, 3), "#282c30", 0)
+    iron.paint(iron.rim(1), "#d8dce8")
+    return iron
+
+
 def wires():
     """One span between two telegraph poles."""
-    span = Canvas("wires", 128, 32)
-    for top, sag in ((1, 16), (6, 22)):
-        curve = [(x, top + sag * (1 - (x / 64 - 1) ** 2)) for x in range(0, 129, 8)]
-        span.paint(span.line(*curve), "#181818")
+    span = Canvas("wires", 32, 16)
+    sag = 13 * (1 - (span.x / 15.5 - 1) ** 2)
+    span.paint(abs(span.y - 0.5 - sag) < 0.8, "#181818")
     return span
 
 
 if __name__ == "__main__":
-    for make in (snowy_road, snowy_pavement, snowy_roof, snow, headstones, wires):
+    for make in (snowy_road, snowy_pavement, snowy_roof, snow, headstones, railings, wires):
         make().save()
     lit_window().save(32)
     cafe().save(32)

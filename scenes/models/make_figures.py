@@ -74,8 +74,8 @@ class Figure(Model):
         self.tube(ARM, x, 5, *((j, y, 0, r * girth, r * girth * 1.15) for j, y, r in stations))
 
     def leg(self, side, x, girth):
-        upper, lower = f"{side}_thigh", f"{side}_shin"
-        stations = (lower, 0.1, 0.056), (lower, 0.48, 0.072), (upper, 0.82, 0.092)
+        lower = f"{side}_shin"
+        stations = (lower, 0.1, 0.056), (lower, 0.48, 0.072), ("hips", 0.8, 0.092)
         shapes = [(j, y, 0, r * girth, r * girth * 1.1) for j, y, r in stations]
         self.tube(LEG, x, 6, *shapes)
         sole, toes = ((lower, y, 0.05, 0.065 * girth, 0.14) for y in (0, 0.05))

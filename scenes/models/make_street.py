@@ -55,9 +55,9 @@ def lamp():
 
 def churchyard():
     """8 m of snowy ground along X and 12 m back, with rows of headstones that face +X."""
-    model = Model("churchyard", lambda x, y, z: 0.75)
+    model = Model("churchyard", lambda x, y, z: 0.85)
     model.tiles([["snow"] * 4] * 6, (-4, 0, 0), (2, 0, 0), (0, 0, -2))
-    for x, z in ((-3, -1), (1, -1.8), (-1, -5.5), (3, -6.5)):
+    for x, z in ((-3, 0.9), (1, 0.3), (-1, -3.5), (3, -4.5)):
         model.tiles([["headstones"]], (x, 0, z), (0, 0, -4), (0, 1.5, 0))
     return model
 
@@ -68,7 +68,7 @@ def pole():
     model.loft(PLAIN, [ring(0.13 - y / 200, y, 4) for y in (0, 2, 4, 6, 7)], color=tar)
     model.loft(PLAIN, [rectangle(-0.9, 0.9, 0.08, 0.16, y) for y in (6.3, 6.42)], color=tar)
     for x in (-0.8, 0.8):
-        model.tiles([["wires"]], (x, 5.45, 0), (0, 0, -8), (0, 1, 0))
+        model.tiles([["wires"]], (x, 5.7, 0), (0, 0, -8), (0, 0.7, 0))
     return model
 
 
