@@ -13,6 +13,7 @@ from psxr.scene.schema import Billboard, Emitter, Object, Scene, Thing
 from psxr.scene.stage import stage_of
 
 _WORTHWHILE_SHARE = 0.1
+_LOOSE_WARP_PX = 16
 
 
 def heaviest_things(scene: Scene, frame: int, sizes: Counter[Thing], count: int) -> list[Cost]:
@@ -22,17 +23,29 @@ def heaviest_things(scene: Scene, frame: int, sizes: Counter[Thing], count: int)
         thing: Cost(stage.label(thing), size, _advice(scene, thing))
         for thing, size in sizes.most_common(count)
     }
-    for key, values in _trials(scene, [thing for thing in scene.things if thing in best]):
+    for thing, key, value, saves in _savings(scene, frame, sizes, list(best)):
+        if saves > max(best[thing].saves, _WORTHWHILE_SHARE * sizes[thing]):
+            remedy = f"{key} = {msgspec.json.encode(value).decode()}"
+            best[thing] = best[thing]._replace(remedy=remedy, saves=saves)
+    return list(best.values())
+
+
+def _savings(
+    scene: Scene, frame: int, sizes: Counter[Thing], things: list[Thing]
+) -> Iterator[tuple[Thing, str, Any, int]]:
+    things = [thing for thing in things if thing in scene.things]
+    for key, values in _trials(scene, things):
         stand_ins = {thing: edited(thing, **{key: value}) for thing, value in values.items()}
         tried = Renderer(on_console(scene, stand_ins)[0]).demand(frame).bytes_by_thing
         own = {thing: sizes[thing] - tried[stand_ins[thing]] for thing in values}
         elsewhere = sizes.total() - tried.total() - sum(own.values())
-        for thing, value in values.items():
-            saves = own[thing] + elsewhere
-            if saves > max(best[thing].saves, _WORTHWHILE_SHARE * sizes[thing]):
-                remedy = f"{key} = {msgspec.json.encode(value).decode()}"
-                best[thing] = best[thing]._replace(remedy=remedy, saves=saves)
-    return list(best.values())
+        yield from ((thing, key, value, own[thing] + elsewhere) for thing, value in values.items())
+    if scene.look.warp_px < _LOOSE_WARP_PX:
+        looser, _ = on_console(scene)
+        looser.look.warp = _LOOSE_WARP_PX
+        tried = Renderer(looser).demand(frame).bytes_by_thing
+        for thing in things:
+            yield thing, "look.warp", _LOOSE_WARP_PX, sizes[thing] - tried[thing]
 
 
 def _trials(scene: Scene, things: list[Thing]) -> Iterator[tuple[str, dict[Thing, Any]]]:
@@ -67,5 +80,5 @@ def _advice(scene: Scene, thing: Thing) -> str:
     if isinstance(thing, Billboard) or getattr(thing, "repeat", None):
         return "show fewer copies at once, or bring the fog nearer"
     if getattr(thing, "shape", None):
-        return "raise look.warp, so that its faces are split less"
+        return "leave it out, or put a billboard in its place"
     return "use a model with fewer faces, or hide parts of it"

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,8 +21,6 @@ MAX_PIXELS = 8192 * 8192
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "TGA")
-
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Ours is lower.
 
 
 class ImageFile:
@@ -45,7 +42,8 @@ class ImageFile:
 
     def png_content(self) -> list[bytes] | None:
         """The chunks that decide a still PNG's pixels, or None for any other or a damaged file."""
-        chunks, data, at = [], self.data, len(_PNG_SIGNATURE)
+        chunks: list[bytes] = []
+        data, at = self.data, len(_PNG_SIGNATURE)
         while data.startswith(_PNG_SIGNATURE) and at < len(data):
             end = at + 8 + int.from_bytes(data[at : at + 4])
             chunk = data[at + 4 : end]  # Its type and its data.

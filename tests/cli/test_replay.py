@@ -5,8 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import psxr
-from psxr.homebrew.dump import export_dump
 from psxr.homebrew.dump_format import zstd
 from tests.regress.support import (
     SPINNING_BOX,
@@ -44,8 +42,8 @@ def colors(frames):
 
 def test_an_exported_scene_passes_a_diff_with_its_render():
     Path("box.toml").write_text(SPINNING_BOX)
-    export_dump(psxr.load("box.toml"), "box.psxgpu")
 
+    run_psxr("render", "box.toml", "-o", "box.psxgpu")
     run_psxr("render", "box.toml", "-o", "rendered")
     run_psxr("replay", "box.psxgpu", "-o", "replayed")
 

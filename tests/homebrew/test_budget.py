@@ -143,13 +143,25 @@ def test_quick_fog_is_advised_only_where_the_rest_of_the_scene_does_not_pay_more
     assert "quick_fog" not in measure(scene).objects[1].remedy
 
 
+def test_a_near_floor_is_told_to_warp_more():
+    floor = {"shape": "plane", "size": 8, "texture": SOLID, "shading": "flat"}
+    scene = psxr.Scene(seconds=0.03, objects=[floor], cameras=[{"position": (0, 1, 4)}])
+    [cost] = measure(scene).objects
+
+    scene.look.warp = 16
+
+    assert cost.remedy == "look.warp = 16"
+    assert value(measure(scene), "arena_bytes") == cost.bytes - cost.saves
+
+
 def test_each_remedy_saves_what_it_says():
+    wood = Texture("wood.png", noise(64, 64))
     scene = psxr.Scene(
         seconds=0.03,
         fog=FOG,
         objects=[
             {"name": "ball", "shape": "sphere", "segments": 24},
-            {"name": "crate", "shape": "box", "texture": Texture("wood.png", noise(64, 64))},
+            {"name": "crate", "shape": "box", "double_sided": True, "texture": wood},
         ],
         emitters=[{"name": "smoke", "rate": 60}],
         cameras=[{"position": (3, 3, 8), "look_at": (0, 0, 0)}],
