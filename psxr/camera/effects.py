@@ -89,15 +89,11 @@ class Effects(Configurable):
     def copy(self) -> Self:
         """Return an independent twin."""
         twin = object.__new__(type(self))
-        twin.take_effects(self)
+        twin._settings, twin._running, twin._time = self._settings, self._running, self._time
         return twin
 
     def __copy__(self) -> Self:
         return self.copy()
-
-    def take_effects(self, other: "Effects") -> None:
-        """Take over another's clock, running effects and settings."""
-        self._settings, self._running, self._time = other._settings, other._running, other._time
 
     def update(self, dt: float = 0) -> None:
         """Let `dt` seconds pass."""

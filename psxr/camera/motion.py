@@ -8,7 +8,8 @@ from psxr.fixed import Vector
 from psxr.jit import inline, kernel
 
 # 0.21 pi, which keeps an orbit well clear of flipping over its target.
-_MAX_ORBIT_PITCH = fixed.from_degrees(37.8)
+MAX_ORBIT_PITCH = 37.8
+_MAX_ORBIT_PITCH = fixed.from_degrees(MAX_ORBIT_PITCH)
 
 
 @inline

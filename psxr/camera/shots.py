@@ -9,6 +9,10 @@ from psxr.camera.station import Station
 from psxr.camera.units import Triple, check
 
 
+def unconfined(station: Station) -> Station:
+    return station
+
+
 class Stop(NamedTuple):
     """One end of a move: a station, and a turn, scale and lift away from it."""
 
@@ -17,7 +21,7 @@ class Stop(NamedTuple):
     scale: float = 1
     lift: float = 0
     pivot: Triple | None = None  # By default, the station's aim.
-    confine: Callable[[Station], Station] = lambda station: station
+    confine: Callable[[Station], Station] = unconfined
 
 
 class Move(NamedTuple):

@@ -98,13 +98,14 @@ class Smoothed(Body):
         self._drift = drift.tolist() if drift.any() else None
 
     @property
-    def _chases(self) -> bool:
+    def is_smoothed(self) -> bool:
+        """Whether it has smoothing, a dead zone or look-ahead."""
         return bool(self.smoothing or any(self.dead_zone) or any(self.look_ahead))
 
     def _setting_changed(self, name: str) -> None:
         if name in _CHASE_SETTINGS and self._chase is not None:
             self._configure(self._chase)
-            if self._chases:
+            if self.is_smoothed:
                 self._chase_for(0, _STILL)
             else:
                 self._chase = self._drift = None
@@ -115,7 +116,7 @@ class Smoothed(Body):
         chase["teleport"] = self.teleport * fixed.ONE
 
     def _chase_for(self, dt: float, moved: Any, turned: Any = _STILL, travels: bool = True) -> None:
-        if self._chases:
+        if self.is_smoothed:
             from psxr.camera.chase import HANDOVER, STEP, TRAVEL
 
             step = dt, moved, turned, self._state["angles"], TRAVEL if travels else HANDOVER
@@ -124,7 +125,7 @@ class Smoothed(Body):
     @contextlib.contextmanager
     def _gliding(self) -> Iterator[None]:
         """Whatever jump is made inside, leave it for the smoothing to make."""
-        before = copy_record(self._state) if self._chases else None
+        before = copy_record(self._state) if self.is_smoothed else None
         yield
         if before is not None:
             moved, turned = (self._state[name] - before[name] for name in ("position", "angles"))

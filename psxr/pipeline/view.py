@@ -87,10 +87,9 @@ def set_lens(
 ) -> None:
     x, y, width, height = viewport
     view["h"], view["widening_q12"] = h, round(4096 / pixel_aspect)
-    view["centre_x_q16"], view["centre_y_q16"] = 2 * x + width << 15, 2 * y + height << 15
     pixel_height = (1 << 28) / ortho_scale_q16 if ortho_scale_q16 else 1 / h
     view["ortho_scale_q16"] = ortho_scale_q16
-    view["axis_x"], view["axis_y"] = x + (width - 1) / 2, y + (height - 1) / 2
+    set_centre(view, viewport, (0, 0))
     view["pixel_width"], view["pixel_height"] = pixel_height * pixel_aspect, pixel_height
     view["screen"] = x, y, x + width, y + height
     right = min(x + (width + MAX_EXTENT_X) // 2, MAX_EXTENT_X)
@@ -102,6 +101,14 @@ def set_lens(
         view["side_planes_q12"][axis] = (
             (4096, 0, math.ceil(half)) if ortho_scale_q16 else _unit_q12((1, -half, 0))
         )
+
+
+def set_centre(view: Record, viewport: Rectangle, shift_q16: tuple[int, int]) -> None:
+    """Put the view's axis within half a pixel of the viewport's middle."""
+    x, y, width, height = viewport
+    x_q16, y_q16 = (2 * x + width << 15) + shift_q16[0], (2 * y + height << 15) + shift_q16[1]
+    view["centre_x_q16"], view["centre_y_q16"] = x_q16, y_q16
+    view["axis_x"], view["axis_y"] = x_q16 / 65536 - 0.5, y_q16 / 65536 - 0.5
 
 
 def set_eye(view: Record, rotation_q12: Matrix, eye_q12: Vector, scene_reach: float) -> None:

@@ -2,6 +2,7 @@
 
 from psxr.renderer.clock import FrameClock
 from psxr.renderer.frame import Frame, Stats
+from psxr.renderer.picking import Hit
 from psxr.renderer.renderer import Demand, Renderer
 
-__all__ = ["Demand", "Frame", "FrameClock", "Renderer", "Stats"]
+__all__ = ["Demand", "Frame", "FrameClock", "Hit", "Renderer", "Stats"]

@@ -1,7 +1,8 @@
 """One rendered picture, and what it took."""
 
 import io
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from psxr.assets.messages import unknown_name
+from psxr.camera import Sight
+from psxr.errors import Error
+from psxr.renderer.display import MAX_SCALE, Layout, Pan, enlarged
+from psxr.scene.schema import Display, SceneCamera
+from psxr.scene.schema.beats import TimedCue
 from psxr.renderer.pixels import to_rgb, with_alpha
+
+
+_MASK_BIT = np.uint16(0x8000)
 
 
 class Stats(NamedTuple):
@@ -32,6 +42,17 @@ class Stats(NamedTuple):
         return self.culled + self.rejected + self.back_faces
 
 
+class Views(NamedTuple):
+    """How a frame's cameras saw it, and how it is to be shown."""
+
+    sights: Sequence[tuple[str | None, Sight]] = ()  # By camera, in the order that they drew.
+    pictures: Mapping[str | None, "Frame"] = {}
+    pans: tuple[Pan, ...] = ()
+    display: Display | None = None
+    screens: Mapping[SceneCamera, list[tuple[int, int]]] = {}  # Where pictures lie in VRAM.
+    is_enlarged: bool = False
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Frame:
     """A picture that stays valid while later ones are drawn. Its views are made on first use."""
@@ -42,6 +63,8 @@ class Frame:
     pixel_aspect: float
     stats: Stats
     _textures: NDArray[np.uint16]
+    views: Views = field(default_factory=Views)
+    cues: tuple[TimedCue, ...] = ()  # Those that fall due in this frame.
 
     def __repr__(self) -> str:
         return f"<Frame {self.number}, {self.size[0]}x{self.size[1]}>"
@@ -77,5 +100,45 @@ class Frame:
     def vram(self) -> NDArray[np.uint16]:
         """All of VRAM, 1024 wide and 512 or 1024 high, with the picture at (0, 0)."""
         vram = self._textures.copy()
-        vram[: self.size[1], : self.size[0]] = self.pixels
+        for camera, corners in self.views.screens.items():
+            if picture := self.views.pictures.get(camera.name):
+              for x, y in corners:
+                vram[y : y + picture.size[1], x : x + picture.size[0]] = picture.pixels | _MASK_BIT
+        if not self.views.is_enlarged:
+            vram[: self.size[1], : self.size[0]] = self.pixels
         return vram
+
+    def sight(self, camera: str | None = None) -> Sight:
+        """Questions about what a camera saw, in this frame's pixels. By default, the first."""
+        if camera in self.views.pictures:
+            return self.picture(camera).sight()
+        for name, sight in self.views.sights:
+            if camera in (None, name):
+                return sight
+        if camera is None:
+            raise Error(f"no camera drew in frame {self.number}")
+        names = [*(name for name, _ in self.views.sights), *self.views.pictures]
+        raise unknown_name("active camera", str(camera), filter(None, names))
+
+    def picture(self, camera: str | None) -> "Frame":
+        """What a camera with a `picture` drew, as a frame of its own."""
+        if camera not in self.views.pictures:
+            raise unknown_name("picture", str(camera), filter(None, self.views.pictures))
+        return self.views.pictures[camera]
+
+    def enlarged(self, scale: int | None = None) -> "Frame":
+        """As it is shown: with each pixel `scale` high, or else on the scene's display."""
+        if scale is not None and (isinstance(scale, float) or scale not in range(1, MAX_SCALE + 1)):
+            raise Error(f"scale: expected a whole number from 1 to {MAX_SCALE}, not {scale!r}")
+        sights, pictures, pans, display, _, is_enlarged = self.views
+        if scale is None and display is None:
+            return self
+        if is_enlarged:
+            raise Error("this frame is enlarged already")
+        layout = Layout.of(self.size, self.pixel_aspect, display, scale)
+        pixels, coverage = enlarged(layout, self.pixels, self.coverage, pans)
+        mapped = [(name, sight._replace(mapping=layout.mapping(sight))) for name, sight in sights]
+        return replace(
+            self, pixels=pixels, coverage=coverage, pixel_aspect=1, _textures=self.vram,
+            views=Views(mapped, pictures, is_enlarged=True),
+        )

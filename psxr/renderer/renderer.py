@@ -1,7 +1,9 @@
 """Draw the frames of a scene."""
 
 import collections
+import copy
 import operator
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -9,18 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psxr.assets.messages import blaming
-from psxr.camera import Camera
+from psxr.camera import Camera, Sight
 from psxr.errors import Error
 from psxr.gpu import Gpu, table_words
 from psxr.pipeline.table import DrawList
 from psxr.pipeline.view import UNLIMITED
-from psxr.renderer.frame import Frame, Stats
-from psxr.renderer.steps import Step, frame_steps
+from psxr.renderer.frame import Frame, Stats, Views
+from psxr.renderer.steps import Script, Step
 from psxr.renderer.tables import Tables
-from psxr.renderer.views import CONSOLE_SPLIT_DEPTH_Q12
-from psxr.scene.cameras import Shot, shots_at
+from psxr.renderer.views import CONSOLE_SPLIT_DEPTH_Q12, fog_ends_view
+from psxr.scene.cameras import Cameras, director_of, takes_at
+from psxr.scene.takes import Take
+from psxr.renderer.display import Pan
+from psxr.renderer.picking import Hit, first_hit
+from psxr.gpu.screen import Box
 from psxr.scene.schema import Scene, Thing
-from psxr.scene.snapshot import Snapshot
+from psxr.scene.snapshot import Snapshot, fog_range
 from psxr.scene.stage import Stage, stage_of
 
 MAX_FRAME = 100_000_000
@@ -47,44 +53,73 @@ class Renderer:
         self.scene = scene
         self._adopt(stage_of(scene))
 
-    def render(self, frame: int = 0, camera: Camera | None = None) -> Frame:
-        """Draw the scene as it is at `frame / fps` seconds, by `camera` or else by its own."""
-        steps, scene, gpu = self._steps(frame, camera), self.scene, self._gpu
+    def render(self, frame: int = 0, camera: Cameras = None) -> Frame:
+        """Draw the scene as it is at `frame / fps` seconds, by `camera` or else by its own.
+
+        A mapping from names to cameras steers those of the scene's, each in its own viewport.
+        """
+        takes, steps = self._script(frame, camera)
+        scene, stage, gpu = self.scene, self._snapshot.stage, self._gpu
+        stats, textures = self._tables.stats, stage.textures.vram
+        pans, pictures = [], {}
         gpu.reset()
         for step in steps:
             if isinstance(step, DrawList):
                 gpu.draw_table(
                     step.heads, step.arena, step.nearness if len(step.nearness) else None
                 )
-            else:
+            elif not isinstance(step, Take):
                 gpu.execute(step)
-        stats, textures = self._tables.stats, self._snapshot.stage.textures.vram
+            elif step.described.picture:
+                pixels, coverage = self._read(step.sight.viewport)
+                views = Views([(step.described.name, self._sight(step))])
+                pictures[step.described.name] = Frame(frame, pixels, coverage, 1, stats, textures, views)
+            else:
+                pans.append(Pan(step.sight, *self._read(step.sight.viewport)))
         if scene.look.debug == "vram":
             return Frame(frame, gpu.vram.copy(), None, 1, stats, textures)
-        width, height = scene.size
-        coverage = (
-            gpu.coverage[:height, :width].copy() if scene.background == "transparent" else None
-        )
+        sights = [(each.described.name, self._sight(each)) for each in takes if not each.described.picture]
         return Frame(
-            frame, gpu.vram[:height, :width].copy(), coverage, scene.pixel_aspect, stats, textures
+            frame,
+            *self._read((0, 0, *scene.size)),
+            scene.pixel_aspect,
+            stats,
+            textures,
+            Views(sights, pictures, tuple(pans), scene.display and copy.copy(scene.display), stage.screens),
+            stage.cues_at(frame) if scene.beats else (),
         )
 
-    def commands(self, frame: int = 0, camera: Camera | None = None) -> NDArray[np.uint32]:
+    def commands(self, frame: int = 0, camera: Cameras = None) -> NDArray[np.uint32]:
         """The frame's GP0 words in order, for a reset GPU whose VRAM holds the scene's textures."""
         return np.concatenate(
             [
                 table_words(step.heads, step.arena) if isinstance(step, DrawList) else step
-                for step in self._steps(frame, camera)
+                for step in self._script(frame, camera)[1]
+                if not isinstance(step, Take)
             ]
         )
 
+    def camera_at(self, frame: int = 0, name: str | None = None) -> Camera:
+        """One of the scene's cameras as it is in a frame, to read or to steer from there."""
+        stage, time = stage_of(self.scene), self.scene.time_of(_frame_number(frame))
+        described = stage.first_camera if name is None else self.scene.find_camera(name)
+        return director_of(stage, described).take(time).camera.copy()
+
+    def pick(self, x: float, y: float, frame: int = 0, camera: Cameras = None) -> Hit | None:
+        """What is seen at a place in the frame, through the topmost viewport there."""
+        for take in reversed(self._seek(frame, camera)[1]):
+            ray, (left, top, width, height) = take.sight.ray(x, y), take.sight.viewport
+            if not take.described.picture and 0 <= x - left < width and 0 <= y - top < height:
+                return first_hit(self._snapshot, take, ray)
+        return None
+
     def demand(self, frame: int = 0) -> Demand:
         """Measure a frame without drawing it. A full arena is no error here."""
-        time, shots = self._seek(frame, None)
+        time, takes = self._seek(frame, None)
         depth_q12 = CONSOLE_SPLIT_DEPTH_Q12 if self.scene.profile == "console" else UNLIMITED
-        self._tables.attempt(shots, depth_q12)
+        self._tables.attempt(takes, depth_q12)
         stats = self._tables.stats
-        return Demand(stats, self._tables.bytes_by_thing(shots, depth_q12), self._sprites(time))
+        return Demand(stats, self._tables.bytes_by_thing(takes, depth_q12), self._sprites(time))
 
     def _adopt(self, stage: Stage) -> None:
         self._snapshot = Snapshot(stage)
@@ -92,25 +127,38 @@ class Renderer:
         self._gpu = Gpu(len(stage.textures.vram), coverage=self.scene.background == "transparent")
         self._gpu.upload(0, 0, stage.textures.vram)
 
-    def _seek(self, frame: int, camera: Camera | None) -> tuple[Fraction, list[Shot]]:
-        if camera is not None and not isinstance(camera, Camera):
-            raise Error(f"camera: expected a psxr.Camera, not {camera!r}")
+    def _seek(self, frame: int, camera: Cameras) -> tuple[Fraction, list[Take]]:
+        if camera is not None:
+            for each in camera.values() if isinstance(camera, Mapping) else [camera]:
+                if not isinstance(each, Camera):
+                    raise Error(f"camera: expected a psxr.Camera, not {each!r}")
         stage, time = stage_of(self.scene), self.scene.time_of(_frame_number(frame))
         if stage is not self._snapshot.stage:
             self._adopt(stage)
         self._snapshot.seek(time)
-        return time, shots_at(stage, time, camera)
+        return time, takes_at(stage, time, camera)
 
-    def _steps(self, frame: int, camera: Camera | None) -> list[Step]:
-        time, shots = self._seek(frame, camera)
+    def _script(self, frame: int, camera: Cameras) -> tuple[list[Take], list[Step]]:
+        time, takes = self._seek(frame, camera)
         stage = self._snapshot.stage
         with stage.blaming(self.scene), blaming(f"frame {frame}"):
             if self.scene.profile == "console" and self._sprites(time) > CONSOLE_SPRITES:
                 raise Error(
                     f"shows {self._sprites(time)} sprites; the console takes {CONSOLE_SPRITES}"
                 )
-            self._tables.build(shots)
-        return frame_steps(stage, time, shots, self._tables)
+            self._tables.build(takes)
+        return takes, Script(stage, time, takes, self._tables).steps
+
+    def _read(self, box: Box) -> tuple[NDArray[np.uint16], NDArray[np.uint8] | None]:
+        x, y, width, height = box
+        part, gpu = np.s_[y : y + height, x : x + width], self._gpu
+        is_clear = self.scene.background == "transparent"
+        return gpu.vram[part].copy(), gpu.coverage[part].copy() if is_clear else None
+
+    def _sight(self, take: Take) -> Sight:
+        if take.described.fog and fog_ends_view(self.scene):
+            return take.sight._replace(far=fog_range(self.scene.fog, self._snapshot.time)[1])
+        return take.sight
 
     def _sprites(self, time: Fraction) -> int:
         return sum(sprite.shows_at(time) for sprite in self.scene.sprites)

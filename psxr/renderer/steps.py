@@ -10,41 +10,112 @@ from psxr.gpu.packets import command
 from psxr.pipeline.debug import DebugView, debug_commands
 from psxr.pipeline.table import DrawList
 from psxr.renderer.tables import Tables
-from psxr.scene.cameras import Shot
-from psxr.scene.schema import Scene
+from psxr.renderer.tinting import tint_commands
+from psxr.scene.pens import Pen
+from psxr.scene.schema import Scene, SceneCamera
 from psxr.scene.schema.values import rgb
 from psxr.scene.stage import Stage
+from psxr.scene.takes import Take
 from psxr.scene.timeline import color_at
 
-Step = NDArray[np.uint32] | DrawList
+Step = NDArray[np.uint32] | DrawList | Take  # A take marks where its viewport is worth reading.
 
 _BLACK = (0, 0, 0)
 
 
-def frame_steps(stage: Stage, time: Fraction, shots: list[Shot], tables: Tables) -> list[Step]:
-    scene, marks = stage.scene, tables.setup.marks_pixels
-    whole, background = (0, 0, *scene.size), _background(scene, time)
-    debug = DebugView.__members__.get(scene.look.debug.upper())
-    steps: list[Step] = []
-    words = screen.fill(whole, background)
-    for i, (shot, out) in enumerate(zip(shots, tables.lists, strict=True)):
-        words += screen.draw_area(shot.viewport)
+class Script:
+    """Writes the steps of one frame."""
+
+    def __init__(self, stage: Stage, time: Fraction, takes: list[Take], tables: Tables) -> None:
+        self.steps: list[Step] = []
+        self._stage, self._time, self._marks = stage, time, tables.setup.marks_pixels
+        self._background = _background(stage.scene, time)
+        self._words: list[int] = []
+        self._unready = set(stage.screens)  # Pictures that this frame has yet to draw.
+        views = list(zip(takes, tables.lists, strict=False))
+        if stage.screens:
+            self._pictures([view for view in views if view[0].described.picture])
+        self._frame([view for view in views if not view[0].described.picture])
+        self._flush()
+
+    def _pictures(self, views: list[tuple[Take, DrawList]]) -> None:
+        """Each is drawn where the frame will be, and copied to its textures."""
+        cameras = {take.described for take, _ in views}
+        for described in self._stage.screens:
+            if described not in cameras:
+                self._words += screen.fill(described.viewport_in((0, 0)), _BLACK)
+                self._publish(described)
+        for take, out in views:
+            self._words += screen.fill(take.sight.viewport, self._background)
+            self._view(take, out, is_first=True)
+            self._dress(take)
+            self._flush(take)
+            self._publish(take.described)
+
+    def _publish(self, described: SceneCamera) -> None:
+        # With the mask bit set, black is not a hole, and fog can be laid under the texels.
+        self._words.append(command(packets.MASK_MODE, packets.SET_MASK))
+        size = packets.position(*described.viewport_in((0, 0))[2:])
+        for corner in self._stage.screens[described]:
+            self._words += command(packets.COPY, 0), 0, packets.position(*corner), size
+        self._words.append(command(packets.MASK_MODE, 0))
+        self._unready.remove(described)
+
+    def _frame(self, views: list[tuple[Take, DrawList]]) -> None:
+        stage, whole = self._stage, (0, 0, *self._stage.scene.size)
+        self._words += screen.fill(whole, self._background)
+        for i, (take, out) in enumerate(views):
+            self._view(take, out, is_first=i == 0)
+        for box, pixels in stage.uploads:
+            if screen.intersection(box, whole):  # The rest lie in VRAM, and nothing clears them.
+                self._words += screen.upload(*box[:2], pixels)
+        self._overlays(None, views[0][0] if views else None, whole)
+        for take, _ in views:
+            self._dress(take)
+
+    def _view(self, take: Take, out: DrawList, is_first: bool) -> None:
+        scene, viewport, own = self._stage.scene, take.sight.viewport, take.described.background
+        self._words += screen.draw_area(viewport)
         # A fill cannot set the mask bit, nor clear a viewport that does not start on a 16.
-        if (i > 0 or marks) and scene.background != "transparent":
-            words.append(command(packets.MASK_MODE, packets.SET_MASK * marks))
-            words += screen.rectangle(shot.viewport, screen.Ink(background), whole)
-            words.append(command(packets.MASK_MODE, 0))
-        words.append(command(packets.DRAW_MODE, packets.DITHER * scene.look.dither))
-        steps += [np.array(words, np.uint32), out if debug is None else debug_commands(out, debug)]
-        words = []
-    for box, pixels in stage.uploads:
-        if screen.intersection(
-            box, whole
-        ):  # The rest lie in VRAM already, and nothing clears them.
-            words += screen.upload(*box[:2], pixels)
-    if scene.overlays:
-        words += screen.draw_area(whole) + stage.overlays.commands(time, whole, stage.textures)
-    return [*steps, np.array(words, np.uint32)] if words else steps
+        if own or ((self._marks or not is_first) and scene.background != "transparent"):
+            ink = screen.Ink(rgb(own) if own else self._background)
+            self._words.append(command(packets.MASK_MODE, packets.SET_MASK * self._marks))
+            self._words += screen.rectangle(viewport, ink, viewport)
+            self._words.append(command(packets.MASK_MODE, 0))
+        self._words.append(command(packets.DRAW_MODE, packets.DITHER * scene.look.dither))
+        debug = DebugView.__members__.get(scene.look.debug.upper())
+        self._flush(out if debug is None else debug_commands(out, debug))
+        self._words += tint_commands(take.camera.tint, viewport)
+        if take.sight.snap_q16 != (0, 0) and not take.described.picture:
+            self._flush(take)
+        if take.described.name:
+            self._overlays(take.described.name, take, viewport)
+
+    def _overlays(self, name: str | None, take: Take | None, area: screen.Box) -> None:
+        stage = self._stage
+        if overlays := stage.overlays.showing(name, self._time, self._unready):
+            pen = Pen.through(take.camera.hud if take and take.camera.has_hud else None, area)
+            self._words += screen.draw_area(area)
+            self._words += stage.overlays.commands(overlays, self._time, pen, stage.textures)
+
+    def _dress(self, take: Take) -> None:
+        stage, viewport, bar = self._stage, take.sight.viewport, take.sight.bar_px
+        words = tint_commands(take.camera.hud.tint, viewport) if take.camera.has_hud else []
+        if dressing := take.dressing:
+            x, y, width, height = viewport
+            for top in (y, y + height - bar):
+                words += screen.rectangle((x, top, width, bar), screen.Ink(_BLACK), viewport)
+            words += tint_commands(dressing.fade, viewport)
+            if dressing.line:
+                words += stage.overlays.subtitle(dressing.line, viewport, bar, stage.textures)
+        if words:
+            self._words += screen.draw_area(viewport) + words
+
+    def _flush(self, *following: Step) -> None:
+        if self._words:
+            self.steps.append(np.array(self._words, np.uint32))
+        self.steps += following
+        self._words = []
 
 
 def _background(scene: Scene, time: Fraction) -> tuple[int, int, int]:

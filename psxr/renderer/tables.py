@@ -14,7 +14,8 @@ from psxr.pipeline.table import ARENA_BYTES, TALLY, DrawList, new_draw_list, ove
 from psxr.pipeline.view import UNLIMITED
 from psxr.renderer.frame import Stats
 from psxr.renderer.views import CONSOLE_SPLIT_DEPTH_Q12, ViewSetup
-from psxr.scene.cameras import Shot
+from psxr.scene.takes import Take
+from psxr.scene.cameras import hidden_from
 from psxr.scene.schema import Thing
 from psxr.scene.snapshot import Snapshot
 
@@ -43,35 +44,38 @@ class Tables:
         *counts, words = self.lists[0].tally.item()
         return Stats._make([*counts, 4 * words])
 
-    def build(self, shots: list[Shot]) -> None:
+    def build(self, takes: list[Take]) -> None:
         if self._snapshot.stage.scene.profile == "console":
-            if not any(self.attempt(shots, depth_q12) for depth_q12 in _CONSOLE_ATTEMPTS_Q12):
+            if not any(self.attempt(takes, depth_q12) for depth_q12 in _CONSOLE_ATTEMPTS_Q12):
                 raise Error(
-                    self._overflow_message(shots, f"the console's arena holds {ARENA_BYTES:,}")
+                    self._overflow_message(takes, f"the console's arena holds {ARENA_BYTES:,}")
                 )
-        elif not self.attempt(shots, UNLIMITED):
+        elif not self.attempt(takes, UNLIMITED):
             if self.stats.arena_bytes > MAX_ARENA_BYTES:
-                raise Error(self._overflow_message(shots, f"the limit is {MAX_ARENA_BYTES:,}"))
+                raise Error(self._overflow_message(takes, f"the limit is {MAX_ARENA_BYTES:,}"))
             self._arena_bytes, self.lists = self.stats.arena_bytes * 3 // 2, []
-            self.attempt(shots, UNLIMITED)
+            self.attempt(takes, UNLIMITED)
 
-    def attempt(self, shots: list[Shot], split_within_q12: int) -> bool:
-        """Write every shot's packets, and say whether they fitted. The stats are right anyway."""
-        self._make_lists(len(shots))
+    def attempt(self, takes: list[Take], split_within_q12: int) -> bool:
+        """Write every take's packets, and say whether they fitted. The stats are right anyway."""
+        self._make_lists(max(len(takes), 1))
         self.lists[0].tally.setfield(_NO_COUNTS, TALLY)
-        for shot, out in zip(shots, self.lists, strict=True):
+        for take, out in zip(takes, self.lists, strict=False):
             out.heads.fill(END)
-            self._draw(shot, out, split_within_q12)
+            hidden = hidden_from(self._snapshot.stage, take.described, takes)
+            self._snapshot.hide(hidden)
+            self._draw(take, out, split_within_q12)
+            self._snapshot.show(hidden)
         return not overflowed(self.lists[0])
 
     def bytes_by_thing(
-        self, shots: list[Shot], split_within_q12: int
+        self, takes: list[Take], split_within_q12: int
     ) -> collections.Counter[Thing]:
         """What each object, billboard and emitter asks of the arena. This spoils the tables."""
         stage, (instances, *_) = self._snapshot.stage, self._snapshot.meshes
         totals = collections.Counter[Thing]()
-        for shot in shots:
-            self.attempt([shot], split_within_q12)
+        for take in takes:
+            self.attempt([take], split_within_q12)
             for thing, prop in stage.props.items():
                 totals[thing] += 4 * int(instances["words"][prop.rows].sum())
             for emitter, words in zip(
@@ -86,18 +90,18 @@ class Tables:
             first = new_draw_list(self._arena_bytes, depth_buffer)
             self.lists = [first._replace(heads=np.empty_like(first.heads)) for _ in range(count)]
 
-    def _draw(self, shot: Shot, out: DrawList, split_within_q12: int) -> None:
+    def _draw(self, take: Take, out: DrawList, split_within_q12: int) -> None:
         snapshot = self._snapshot
-        self.setup.aim(shot, split_within_q12)
+        self.setup.aim(take, split_within_q12)
         canvas = Canvas(self.setup.record, self._scratch, out)
         draw_meshes(canvas, snapshot.meshes)
         if len(snapshot.emitters):
             draw_particles(canvas, snapshot.emitters, snapshot.meshes.surfaces, snapshot.trails)
 
-    def _overflow_message(self, shots: list[Shot], limit: str) -> str:
+    def _overflow_message(self, takes: list[Take], limit: str) -> str:
         needed, stage = self.stats.arena_bytes, self._snapshot.stage
         heaviest = self.bytes_by_thing(
-            shots, int(self.setup.record["split_within_q12"])
+            takes, int(self.setup.record["split_within_q12"])
         ).most_common(3)
         names = ", ".join(f"{stage.label(thing)} ({size:,})" for thing, size in heaviest)
         return f"needs {needed:,} bytes of packets, and {limit}. The heaviest: {names}"

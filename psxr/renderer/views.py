@@ -7,8 +7,7 @@ from psxr.pipeline import view as views
 from psxr.pipeline.records import new_record
 from psxr.pipeline.surface import Fogging, Lighting
 from psxr.pipeline.view import UNLIMITED, VIEW, DirectionalLight, PointLight, Rectangle
-from psxr.scene.cameras import Shot, point_at
-from psxr.scene.props import ALL_LAYERS
+from psxr.scene.takes import Take
 from psxr.scene.schema import Ambient, Light, Scene
 from psxr.scene.schema.values import Triple
 from psxr.scene.snapshot import Snapshot, fog_range
@@ -31,20 +30,26 @@ class ViewSetup:
         self._is_lit = bool((surfaces["lighting"] != Lighting.NONE).any())
         self._repeats = bool(surfaces["repeats"].any())
         self._revision = -1
-        self._lens: tuple[Rectangle, int, int] | None = None
+        self._lens: tuple[Rectangle, int, int, float] | None = None
+        self._has_fog = False
 
-    def aim(self, shot: Shot, split_within_q12: int) -> None:
+    def aim(self, take: Take, split_within_q12: int) -> None:
         view, stage, time = self.record, self._snapshot.stage, self._snapshot.time
         scene, edited = stage.scene, self._revision != stage.revision
         if edited:
             self._set_look(scene)
             self._revision = stage.revision
-        if edited or scene.fog.keys:
+        if edited or scene.fog.keys or self._has_fog != take.described.fog:
+            self._has_fog = take.described.fog
             self._set_fog(scene, time)
-        seen = shot.camera.view(shot.viewport[3])
-        if edited or self._lens != (shot.viewport, seen.h, seen.ortho_scale_q16):
-            self._lens = shot.viewport, seen.h, seen.ortho_scale_q16
-            views.set_lens(view, *self._lens, scene.pixel_aspect)
+        sight, seen = take.sight, take.sight.view
+        lens = sight.viewport, seen.h, seen.ortho_scale_q16, sight.pixel_aspect
+        if edited or self._lens != lens:
+            self._lens = lens
+            views.set_lens(view, *lens)
+        if seen.ortho_scale_q16:
+            views.set_centre(view, sight.viewport, sight.snap_q16)
+        view["layers"] = take.camera.layers
         views.set_eye(view, seen.rotation, seen.position, self._snapshot.reach)
         view["split_within_q12"] = split_within_q12
         if self._is_lit:
@@ -52,26 +57,23 @@ class ViewSetup:
 
     def _set_look(self, scene: Scene) -> None:
         view, look = self.record, scene.look
-        view["layers"], view["snap_px"] = ALL_LAYERS, look.snap
+        view["snap_px"] = look.snap
         view["draw_mode"], view["marks_pixels"] = DITHER * look.dither, self.marks_pixels
         view["cuts"], view["split_deep_faces"] = scene.profile != "console", look.depth == "table"
         view["longest_edge_px"] = _LONGEST_REPEATING_EDGE_PX if self._repeats else UNLIMITED
         views.set_warp(view, look.warp_px)
 
     def _set_fog(self, scene: Scene, time: Fraction) -> None:
-        if scene.fog.mode == "off":
+        if scene.fog.mode == "off" or not self._has_fog:
             views.set_no_fog(self.record)
             return
-        # Against a sky, whatever was skipped for being all fog would be seen to pop in.
-        ends_view = scene.fog.mode == "advanced" and scene.sky is None
-        views.set_fog(
-            self.record, color_at(scene.fog, time), *fog_range(scene.fog, time), ends_view
-        )
+        color, (near, far) = color_at(scene.fog, time), fog_range(scene.fog, time)
+        views.set_fog(self.record, color, near, far, fog_ends_view(scene))
 
     def _set_lights(self, scene: Scene, time: Fraction) -> None:
-        directional, points = [], []
+        directional, points, places = [], [], self._snapshot.stage.places
         for light in scene.lights:
-            if position := point_at(scene, value_at(light, "position", time), time):
+            if position := places.point_at(value_at(light, "position", time), time):
                 points.append(PointLight(position, _strength(light, time), light.range))
             else:
                 x, y, z = value_at(light, "direction", time)
@@ -79,6 +81,11 @@ class ViewSetup:
                     DirectionalLight((-x, -y, -z), _strength(light, time), light.with_camera)
                 )
         views.set_lights(self.record, _strength(scene.ambient, time), directional, points)
+
+
+def fog_ends_view(scene: Scene) -> bool:
+    """Against a sky, whatever was skipped for being all fog would be seen to pop in."""
+    return scene.fog.mode == "advanced" and scene.sky is None
 
 
 def _strength(light: Light | Ambient, time: Fraction) -> Triple:

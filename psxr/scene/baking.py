@@ -77,7 +77,7 @@ class BakedMesh:
         uvs = self.mesh.uvs[corners] * np.array(texturing.tile)
         if texturing.scrolls:
             mappings = [Mapping(np.arange(len(faces)), uvs, replace(use, repeats=True))]
-        elif texturing.chrome or texturing.pages != (1, 1):
+        elif use.exact or texturing.chrome or texturing.pages != (1, 1):
             mappings = [Mapping(np.arange(len(faces)), uvs.clip(0, 1) / texturing.pages, use)]
         else:
             plain = Material(

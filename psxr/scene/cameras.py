@@ -1,108 +1,68 @@
-"""A scene's cameras at a moment."""
+"""Which of a scene's cameras draw at a moment, and in what order."""
 
-import functools
+from collections.abc import Mapping
 from fractions import Fraction
-from typing import NamedTuple
 
 from psxr.camera import Camera
-from psxr.pipeline.view import Rectangle
-from psxr.scene.framing import Lens, Station, solve_station
-from psxr.scene.schema import Scene, SceneCamera, Thing
-from psxr.scene.schema.values import Triple
-from psxr.scene.stage import Stage
-from psxr.scene.timeline import position_at, value_at
+from psxr.scene.director import Director
+from psxr.scene.props import Prop
+from psxr.scene.schema import SceneCamera, Thing
+from psxr.scene.stage import STAGE_LOCK, Stage
+from psxr.scene.takes import Take, take_of
+from psxr.scene.timeline import position_at
 
-FRAMING_ORBIT = (20.0, 30.0)
-
-_PITCH_LIMIT = 37.8
+Cameras = Camera | Mapping[str, Camera] | None
 
 
-class Shot(NamedTuple):
-    camera: Camera
-    viewport: Rectangle
+def takes_at(stage: Stage, time: Fraction, given: Cameras = None) -> list[Take]:
+    """Pictures first, then the first camera that fills the frame, then all that have a viewport.
 
-
-def shots_at(stage: Stage, time: Fraction, camera: Camera | None = None) -> list[Shot]:
-    """What is drawn, in order: the first camera without a viewport, then all that have one.
-
-    A `camera` stands in for them all.
+    One `Camera` stands in for all that draw in the frame, and those in a mapping for their names.
     """
-    scene = stage.scene
-    whole = (0, 0, *scene.size)
-    if camera is not None:
-        if isinstance(thing := camera.target, Thing):
-            camera = camera.copy()
-            camera.target = position_at(thing, time)
-        return [Shot(camera, whole)]
-    described = scene.cameras or (_automatic(),)
-    main = [each for each in described if each.viewport is None][:1]
+    seconds = time.numerator / time.denominator
+    pictures, filling, parts = [], [], []
+    for described in stage.cameras:
+        if described.is_on(seconds):
+            is_part = described.viewport or described.area
+            (pictures if described.picture else parts if is_part else filling).append(described)
+    if given is None:
+        return [director_of(stage, each).take(time) for each in pictures + filling[:1] + parts]
+    if isinstance(given, Camera):
+        described = filling[0] if filling else SceneCamera()
+        stand_in = _stand_in(stage, described, given, time)
+        return [*(director_of(stage, each).take(time) for each in pictures), stand_in]
+    replaced = {stage.scene.find_camera(name): camera for name, camera in given.items()}
     return [
-        Shot(camera_at(stage, each, time), each.viewport or whole)
-        for each in main + [each for each in described if each.viewport]
+        _stand_in(stage, each, replaced[each], time)
+        if each in replaced
+        else director_of(stage, each).take(time)
+        for each in pictures + filling[:1] + parts
     ]
 
 
-def camera_at(stage: Stage, described: SceneCamera, time: Fraction) -> Camera:
-    """The `Camera` that a scene's table amounts to at a moment."""
-    scene = stage.scene
-
-    def value(name: str) -> Triple | None:
-        return point_at(scene, value_at(described, name, time), time)
-
-    camera = Camera(fov=min(max(value_at(described, "fov", time), 1), 179))
-    position = value("position")
-    if position is None and described.uses("rotation"):
-        position = (0, 0, 0)
-    if position is not None:
-        camera.position, camera.angles = position, value("rotation") or (0, 0, 0)
-        if (aim := value("look_at")) is not None:
-            camera.look_at(aim)
-    else:
-        target = value("target" if described.follows else "look_at")
-        distance = value_at(described, "distance", time)
-        orbit = value_at(described, "orbit", time) or (
-            FRAMING_ORBIT if distance is None else (0, 0)
-        )
-        if target is None or distance is None:
-            station = _station(stage, described)
-            target, distance = (
-                target or station.target,
-                station.distance if distance is None else distance,
-            )
-        camera.orbit = orbit[0], (orbit[1] + (described.orbit_speed or 0) * float(time)) % 360
-        camera.follow(target, max(distance, 0), value_at(described, "offset", time) or (0, 0))
-    if described.projection == "orthographic":
-        height = value_at(described, "height", time) or _station(stage, described).height
-        camera.ortho_height = max(height, 0.01)
-    if described.mode == "free_look":
-        camera.free_look()
-    elif not described.follows:
-        camera.clear_follow()
-    return camera
+def hidden_from(stage: Stage, described: SceneCamera, takes: list[Take]) -> list[Prop]:
+    """What shows a picture that is not drawn yet, its own too, and a sky that it paints over."""
+    hidden = [stage.sky] if described.background and stage.sky else []
+    if described.picture:
+        drawing = [take.described for take in takes]
+        for camera in drawing[drawing.index(described) :]:
+            hidden += stage.televisions.get(camera.name, ())
+    return hidden
 
 
-def point_at(scene: Scene, point: Triple | str | None, time: Fraction) -> Triple | None:
-    """A point as it is, and a name as the origin of that object."""
-    return position_at(scene[point], time) if isinstance(point, str) else point
+def director_of(stage: Stage, described: SceneCamera) -> Director:
+    director = stage.directors.get(described)
+    if director is None:
+        with STAGE_LOCK:
+            director = stage.directors.get(described) or Director(stage, described)
+            stage.directors[described] = director
+    return director
 
 
-@functools.cache
-def _automatic() -> SceneCamera:
-    return SceneCamera(fov=40)
-
-
-def _station(stage: Stage, described: SceneCamera) -> Station:
-    scene, start = stage.scene, Fraction(0)
-    width, height = described.viewport[2:] if described.viewport else scene.size
-    pitch, yaw = value_at(described, "orbit", start) or FRAMING_ORBIT
-    turns = described.orbit_speed or any(key.has("orbit") for key in described.keys)
-    aim = value_at(described, "target" if described.follows else "look_at", start)
-    question = (
-        Lens(value_at(described, "fov", start), width * scene.pixel_aspect / height),
-        min(max(pitch, -_PITCH_LIMIT), _PITCH_LIMIT),
-        None if turns else yaw,
-        point_at(scene, aim, start),
-    )
-    if question not in stage.stations:
-        stage.stations[question] = solve_station(stage.outline, *question)
-    return stage.stations[question]
+def _stand_in(stage: Stage, described: SceneCamera, camera: Camera, time: Fraction) -> Take:
+    scene, camera = stage.scene, camera.copy()
+    viewport = described.viewport_in(scene.size)
+    camera.aspect = viewport[2] * (1 if described.picture else scene.pixel_aspect) / viewport[3]
+    if isinstance(thing := camera.target, Thing) and not camera.paused and not camera.is_smoothed:
+        camera.target = position_at(thing, time)
+    return take_of(scene, described, viewport, camera)

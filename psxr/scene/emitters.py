@@ -8,7 +8,6 @@ import numpy as np
 from psxr import fixed
 from psxr.pipeline.particles import TRAIL_RATE, Shape
 from psxr.pipeline.records import Record
-from psxr.scene.props import ALL_LAYERS
 from psxr.scene.schema import Emitter
 from psxr.scene.schema.values import Triple, pair, rgb, triple
 from psxr.scene.timeline import pose_at, position_at
@@ -48,7 +47,7 @@ def run_emitter(
         newest = min(newest, math.ceil((Fraction(str(emitter.stop)) - start) * rate) - 1)
     row["newest"], row["count"] = newest, max(newest - oldest + 1, 0)
     row["newest_age"] = float(time - start - newest / rate)
-    row["layers"] = ALL_LAYERS if emitter.visible else 0
+    row["layers"] = emitter.layer_mask
     row["fog_range_q12"] = [fixed.from_float(depth) for depth in emitter.fog_range or fog_range]
 
     pose = pose_at(emitter, time)

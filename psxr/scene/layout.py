@@ -10,7 +10,7 @@ _CONSOLE_ROWS = 512
 def frame_buffers(scene: Scene) -> list[Rectangle]:
     """The picture at (0, 0) and, on the console, the one that is shown while it is drawn."""
     width, height = scene.size
-    stride = -(-width // 16) * 16  # A fill clears whole runs of 16 pixels.
+    stride = _filled(width)
     if scene.profile != "console":
         return [(0, 0, stride, height)]
     if 2 * height <= _CONSOLE_ROWS:
@@ -20,3 +20,14 @@ def frame_buffers(scene: Scene) -> list[Rectangle]:
     raise BadValue(
         "size", f"two frame buffers of {width}x{height} do not fit in the console's 1024x512 VRAM"
     )
+
+
+def picture_buffers(scene: Scene) -> list[Rectangle]:
+    """Cameras with a picture draw at (0, 0) too, before the frame does."""
+    sizes = (camera.picture for camera in scene.cameras if camera.picture)
+    return [(0, 0, _filled(width), height) for width, height in sizes]
+
+
+def _filled(width: int) -> int:
+    """A fill clears whole runs of 16 pixels."""
+    return -(-width // 16) * 16

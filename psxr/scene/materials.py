@@ -17,6 +17,7 @@ from psxr.scene.library import Library
 from psxr.scene.schema import Appearance, Flipbook, Object, Scene, Thing
 from psxr.scene.schema.section import fields
 from psxr.scene.schema.values import pair, rgb
+from psxr.scene.screens import screen_texture
 
 _WHITE = (255, 255, 255)
 
@@ -40,6 +41,7 @@ class Coat(NamedTuple):
     finish: Finish
     scroll: tuple[float, float] | None = None
     flipbook: Flipbook | None = None
+    screen: str | None = None  # The camera whose picture it shows.
 
 
 def coats_of(
@@ -73,7 +75,10 @@ def _merged(changes: Sequence[Appearance]) -> dict[str, Any]:
 def _coat(
     thing: Thing, material: Material, keys: dict[str, Any], scene: Scene, library: Library
 ) -> Coat:
-    if "texture" in keys:
+    if screen := keys.get("screen"):
+        picture = screen_texture(scene, screen, library)
+        material = replace(material, texture=picture, color=_WHITE, alpha=Alpha.OPAQUE, lit=False)
+    elif "texture" in keys:
         with blaming("texture"):
             material = _retextured(
                 material, library.texture(keys["texture"], keys.get("palette", 0)), library
@@ -95,28 +100,29 @@ def _coat(
         blend=blend,
         double_sided=keys.get("double_sided", material.double_sided),
         chrome=keys.get("chrome", False),
-        quick_fog=isinstance(thing, Object) and thing.quick_fog and blend is None,
+        quick_fog=isinstance(thing, Object) and thing.quick_fog and blend is None and not screen,
         sort_bias=keys.get("sort_bias", 0),
     )
     if material.texture is None:
         return Coat(None, finish)
 
-    texture = library.shared(material.texture, scene.textures)
-    if blend not in (None, Blend.AVERAGE) and texture.tim is None:
+    texture = material.texture if screen else library.shared(material.texture, scene.textures)
+    if blend not in (None, Blend.AVERAGE) and texture.tim is None and not screen:
         texture = library.once(("premultiplied", texture), lambda: _premultiplied(texture))
     fogged = scene.fog.mode == "advanced"
     use = TextureUse(
         texture,
         alpha=alpha,
         alpha_cutoff=material.alpha_cutoff,
+        exact=bool(screen),
         masked=fogged and finish.quick_fog,
         stencil=fogged and blend is Blend.AVERAGE,
     )
-    flipbook, scroll = keys.get("flipbook"), keys.get("scroll")
+    flipbook, scroll = keys.get("flipbook"), None if screen else keys.get("scroll")
     pages = (flipbook.columns, flipbook.rows) if flipbook else (1, 1)
     wrap = (Wrap.REPEAT, Wrap.REPEAT) if scroll or "tile" in keys else material.wrap
     texturing = Texturing(use, wrap, pair(keys.get("tile", 1)), pages, bool(scroll), finish.chrome)
-    return Coat(texturing, finish, scroll, flipbook)
+    return Coat(texturing, finish, scroll, flipbook, screen)
 
 
 def _retextured(material: Material, texture: Texture, library: Library) -> Material:

@@ -1,7 +1,7 @@
 """A scene's overlays as GP0 commands."""
 
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Set
 from contextlib import AbstractContextManager
 from fractions import Fraction
 
@@ -14,13 +14,16 @@ from psxr.gpu import screen
 from psxr.gpu.packets import VRAM_WIDTH, Blend
 from psxr.gpu.screen import Box, Ink, Source
 from psxr.scene.library import Library
-from psxr.scene.schema import Line, Overlay, Rectangle, Scene, Section, Sprite, Text
+from psxr.scene.schema import Line, Overlay, Rectangle, Scene, SceneCamera, Section, Sprite, Subtitle, Text
 from psxr.scene.schema.values import rgb
+from psxr.scene.pens import Pen
+from psxr.scene.screens import screen_texture
 from psxr.scene.sheets import Piece, glyph_pieces, image_pieces, vram_pieces
 from psxr.scene.timeline import color_at, value_at
 
 _HALVES = {"left": 0, "top": 0, "center": 1, "right": 2, "bottom": 2}
 _ALWAYS_PACKED = string.digits + string.ascii_letters + string.punctuation
+_SUBTITLE_MARGIN_PX = 6
 
 
 class Overlays:
@@ -37,11 +40,19 @@ class Overlays:
         self._fonts: dict[Text, Font] = {}
         self._characters: dict[Font, set[str]] = {}
         for sprite in scene.sprites:
-            if sprite.image is not None:
+            if sprite.image is not None or sprite.screen:
                 with blame(sprite), blaming("image"):
                     self._images[sprite] = _sprite_pieces(sprite, scene, library)
-        for text in scene.texts:
-            with blame(text), blaming("font"):
+        texts: dict[Text, Section] = {text: text for text in scene.texts}  # With whom to blame.
+        self._subtitles: dict[Subtitle, Text] = {}
+        for beat in scene.beats:
+            for _, line in beat.timed_lines():
+                self._subtitles[line] = Text(
+                    text=line.text, font=beat.font, font_size=beat.font_size, anchor="bottom", shadow="black"
+                )
+                texts[self._subtitles[line]] = beat
+        for text, table in texts.items():
+            with blame(table), blaming("font"):
                 font = self._fonts[text] = library.font(text.font, text.font_size)
             self._characters.setdefault(font, set(_ALWAYS_PACKED)).update(_characters_of(text))
         self._glyphs = {
@@ -56,23 +67,42 @@ class Overlays:
     def has_glyphs_for(self, text: Text) -> bool:
         return text in self._fonts and _characters_of(text) <= self._characters[self._fonts[text]]
 
-    def commands(self, time: Fraction, area: Box, textures: PackedTextures) -> list[int]:
-        """Draw those that show at a moment, anchored to an area and clipped to it."""
+    def showing(self, camera: str | None, time: Fraction, unready: Set[SceneCamera]) -> list[Overlay]:
+        """Those of one camera, or of none, in order. A picture not yet drawn is left out."""
+        waiting = [each.name for each in unready]
+        shown = (
+            overlay
+            for overlay in self._scene.overlays
+            if overlay.camera == camera and overlay.shows_at(time)
+            if not (isinstance(overlay, Sprite) and overlay.screen in waiting)
+        )
+        return sorted(shown, key=lambda overlay: overlay.order)
+
+    def subtitle(self, line: Subtitle, area: Box, bar_px: int, textures: PackedTextures) -> list[int]:
+        """Draw a line in the middle of the lower letterbox bar, or as low as it fits."""
+        text, (x, y, width, height), margin = self._subtitles[line], area, _SUBTITLE_MARGIN_PX
+        font, inner = self._fonts[text], (x + margin, y, max(width - 2 * margin, 1), height)
+        spare = bar_px - font.line_height * len(font.lines(text.text, inner[2]))
+        rise = spare // 2 if spare >= 0 else bar_px + margin
+        return self._text(text, (0, -rise), Ink(rgb(line.color)), Pen(inner), textures)
+
+    def commands(
+        self, overlays: Iterable[Overlay], time: Fraction, pen: Pen, textures: PackedTextures
+    ) -> list[int]:
+        """Draw overlays as they are at a moment, anchored to the pen's area and clipped to it."""
         words: list[int] = []
-        for overlay in sorted(self._scene.overlays, key=lambda overlay: overlay.order):
-            if not overlay.shows_at(time):
-                continue
+        for overlay in overlays:
             blend = None if overlay.blend == "opaque" else Blend[overlay.blend.upper()]
             ink, position = Ink(color_at(overlay, time), blend), value_at(overlay, "position", time)
             if isinstance(overlay, Sprite):
-                words += self._sprite(overlay, position, ink, area, textures)
+                words += self._sprite(overlay, position, ink, pen, textures)
             elif isinstance(overlay, Text):
-                words += self._text(overlay, position, ink, area, textures)
+                words += self._text(overlay, position, ink, pen, textures)
             elif isinstance(overlay, Line):
-                ends = (_corner(overlay, end, (1, 1), area) for end in (position, overlay.to))
-                words += screen.line(next(ends), next(ends), ink, area)
+                ends = (_corner(overlay, end, (1, 1), pen.area) for end in (position, overlay.to))
+                words += pen.line(next(ends), next(ends), ink)
             elif isinstance(overlay, Rectangle):
-                words += _rectangle(overlay, position, ink, area)
+                words += _rectangle(overlay, position, ink, pen)
         return words
 
     def _sprite(
@@ -80,12 +110,12 @@ class Overlays:
         sprite: Sprite,
         position: tuple[float, float],
         ink: Ink,
-        area: Box,
+        pen: Pen,
         textures: PackedTextures,
     ) -> list[int]:
-        if sprite.image is None:
+        if sprite not in self._images:
             inside = screen.intersection(
-                sprite.region or area, (0, 0, VRAM_WIDTH, len(textures.vram))
+                sprite.region or pen.area, (0, 0, VRAM_WIDTH, len(textures.vram))
             )
             parts = list(vram_pieces(inside)) if inside else []
         else:
@@ -94,22 +124,23 @@ class Overlays:
             return []
         right, bottom, width, height = parts[-1][0]
         region = sprite.region or (0, 0, right + width, bottom + height)
-        x, y = _corner(sprite, position, region[2:], area)
-        clip = screen.intersection(area, (x, y, *region[2:]))
-        x, y = x - region[0], y - region[1]
-        return [
-            word for box, source in parts if clip for word in _blit(box, x, y, source, ink, clip)
-        ]
+        x, y = _corner(sprite, position, region[2:], pen.area)
+        words: list[int] = []
+        for box, source in parts:
+            if part := screen.intersection(box, region):
+                u, v = source.u + part[0] - box[0], source.v + part[1] - box[1]
+                words += _blit(part, x - region[0], y - region[1], source._replace(u=u, v=v), ink, pen)
+        return words
 
     def _text(
         self,
         text: Text,
         position: tuple[float, float],
         ink: Ink,
-        area: Box,
+        pen: Pen,
         textures: PackedTextures,
     ) -> list[int]:
-        font = self._fonts[text]
+        font, area = self._fonts[text], pen.area
         lines = font.lines(
             text.text, text.width or max(area[2] - abs(round(position[0])), area[2] // 4)
         )
@@ -128,7 +159,7 @@ class Overlays:
                 )
                 for character in line:
                     if piece := self._glyphs[font].get(character):
-                        words += _blit(piece.box, x, y, piece.source(textures), layer, area)
+                        words += _blit(piece.box, x, y, piece.source(textures), layer, pen)
                     x += font.glyph(character).advance
         return words
 
@@ -138,26 +169,28 @@ def _characters_of(text: Text) -> set[str]:
 
 
 def _sprite_pieces(sprite: Sprite, scene: Scene, library: Library) -> list[Piece]:
+    if sprite.screen:
+        return image_pieces(screen_texture(scene, sprite.screen, library), Alpha.OPAQUE)
     assert sprite.image is not None
     texture = library.shared(library.texture(sprite.image, sprite.palette), scene.textures)
     alpha = Alpha.CUTOUT if sprite.blend == "opaque" else Alpha.BLEND
     return library.once(("pieces", texture, alpha), lambda: image_pieces(texture, alpha))
 
 
-def _blit(box: Box, x: int, y: int, source: Source, ink: Ink, clip: Box) -> list[int]:
-    return screen.sprite((x + box[0], y + box[1], *box[2:]), source, ink, clip)
+def _blit(box: Box, x: int, y: int, source: Source, ink: Ink, pen: Pen) -> list[int]:
+    return pen.sprite((x + box[0], y + box[1], *box[2:]), source, ink)
 
 
 def _rectangle(
-    rectangle: Rectangle, position: tuple[float, float], ink: Ink, area: Box
+    rectangle: Rectangle, position: tuple[float, float], ink: Ink, pen: Pen
 ) -> list[int]:
-    width, height = map(round, rectangle.size or area[2:])
-    x, y = _corner(rectangle, position, (width, height), area)
+    width, height = map(round, rectangle.size or pen.area[2:])
+    x, y = _corner(rectangle, position, (width, height), pen.area)
     boxes = [(x, y, width, height)]
     if not rectangle.filled and min(width, height) > 2:
         boxes = [(x, top, width, 1) for top in (y, y + height - 1)]
         boxes += [(left, y + 1, 1, height - 2) for left in (x, x + width - 1)]
-    return [word for box in boxes for word in screen.rectangle(box, ink, area)]
+    return [word for box in boxes for word in pen.rectangle(box, ink)]
 
 
 def _anchor_halves(overlay: Overlay) -> tuple[int, int]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from psxr.assets import Lattice, Model
 from psxr.assets.messages import blaming
 from psxr.assets.space import move
+from psxr.camera.layers import ALL_LAYERS
 from psxr.errors import Error
 from psxr.pipeline.geometry import Vertices, new_vertices
 from psxr.pipeline.instance import INSTANCE, Anchor, set_pose
@@ -22,8 +23,6 @@ from psxr.scene.timeline import pose_at
 
 if TYPE_CHECKING:
     from psxr.assets.animation.animator import Animator
-
-ALL_LAYERS = 0xFFFF
 
 
 class Prop:
@@ -76,7 +75,8 @@ class Prop:
         self.show(instances)
 
     def show(self, instances: NDArray[np.void]) -> None:
-        instances["layers"][self.rows] = ALL_LAYERS if self.thing.visible else 0
+        is_sky = self.anchor is Anchor.EYE
+        instances["layers"][self.rows] = ALL_LAYERS if is_sky else self.thing.layer_mask
 
     def place(self, rows: NDArray[np.void], time: Fraction) -> float:
         """Set the pose of its rows. Return how far it reaches along any axis."""

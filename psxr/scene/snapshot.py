@@ -10,6 +10,7 @@ from psxr.pipeline.meshes import Meshes
 from psxr.pipeline.records import Record
 from psxr.scene.emitters import run_emitter
 from psxr.scene.materials import Coat
+from psxr.scene.props import Prop
 from psxr.scene.schema import Fog
 from psxr.scene.schema.values import MAX_METRES, Triple
 from psxr.scene.stage import Stage
@@ -51,6 +52,14 @@ class Snapshot:
             _move_texture(surfaces[index], coat, time)
         if len(self.emitters):
             self._run_emitters()
+
+    def hide(self, props: list[Prop]) -> None:
+        for prop in props:
+            self.meshes.instances["layers"][prop.rows] = 0
+
+    def show(self, props: list[Prop]) -> None:
+        for prop in props:
+            prop.show(self.meshes.instances)
 
     def _run_emitters(self) -> None:
         scene = self.stage.scene

@@ -2,18 +2,21 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from psxr.assets import Material, Model, mesh_from_arrays
 from psxr.assets.textures import PackedTextures, TextureUse, pack
+from psxr.camera import Station
 from psxr.errors import Error
 from psxr.gpu.screen import Box
 from psxr.pipeline.geometry import Vertices, join_clusters
@@ -23,12 +26,14 @@ from psxr.pipeline.surface import SURFACE, set_surface
 from psxr.pipeline.view import FogMode
 from psxr.scene.baking import BakedMesh
 from psxr.scene.emitters import describe_emitter
-from psxr.scene.framing import Station
 from psxr.scene.hull import extreme_points
-from psxr.scene.layout import frame_buffers
+from psxr.scene.layout import frame_buffers, picture_buffers
 from psxr.scene.library import Library
 from psxr.scene.materials import Coat, coats_of
 from psxr.scene.overlays import Overlays
+from psxr.scene.places import Places
+from psxr.scene.screens import screen_corners, screen_texture
+from psxr.scene.timeline import position_at
 from psxr.scene.props import Prop
 from psxr.scene.schema import (
     BadValue,
@@ -36,25 +41,30 @@ from psxr.scene.schema import (
     Emitter,
     Object,
     Scene,
+    SceneCamera,
     Section,
     Text,
     Thing,
     Upload,
 )
+from psxr.scene.schema.beats import TimedCue
 from psxr.scene.schema.values import rgb
 from psxr.scene.sky import sky_mesh
 from psxr.scene.uploads import upload_pixels
 
+if TYPE_CHECKING:
+    from psxr.scene.director import Director
+
 MAX_INSTANCES = 2_000_000
+STAGE_LOCK = threading.RLock()
 
 _START = Fraction(0)
 _OUTLINE_MOMENTS = 24
-_LOCK = threading.RLock()
 
 
 def stage_of(scene: Scene) -> "Stage":
     """The scene's stage, brought up to date with any edits. Threads share it."""
-    with _LOCK:
+    with STAGE_LOCK:
         stage: Stage | None = scene.__dict__.get("stage")
         if stage is None or stage.outdated:
             stage = Stage(scene, stage.library if stage else Library(scene.source))
@@ -72,19 +82,28 @@ class Stage:
         self.revision = 0  # Counts edits, so that what was derived from the scene can be kept.
         self.paths: dict[Section, str] = {}
         self.stations: dict[tuple[object, ...], Station] = {}  # Framings that have been solved.
+        self.directors: dict[SceneCamera, Director] = {}
+        self._cues: tuple[int, dict[int, tuple[TimedCue, ...]]] = -1, {}
         self._edited: dict[Section, None] = {}
         for path, section in scene.walk():
             self.paths[section] = path
             section.watch(self)
             with self.blaming(section):
                 section.check()
-        self._check_names()
+        self.places = Places(scene)
+        for section in self.paths:
+            with self.blaming(section):
+                self.places.check(section)
+        self._choose_cameras()
 
         self._baked: dict[tuple[object, ...], BakedMesh] = {}
         things: list[Object | Billboard] = [*scene.objects, *scene.billboards]
         self.props = {thing: self._prop(thing) for thing in things}
-        if scene.sky:
-            self._add_sky()
+        self.televisions: dict[str | None, list[Prop]] = {}  # By the camera that they show.
+        for prop in self.props.values():
+            for name in {coat.screen for coat in prop.coats if coat.screen}:
+                self.televisions.setdefault(name, []).append(prop)
+        self.sky = self._add_sky() if scene.sky else None
         self.overlays = Overlays(scene, library, self.blaming)
         self.uploads = [self._upload(upload) for upload in scene.uploads]
         particle_coats = [self._particle_coat(emitter) for emitter in scene.emitters]
@@ -96,6 +115,11 @@ class Stage:
         self._join_meshes()
         self._make_surfaces(particle_coats)
         self._make_instances()
+        self.screens = {  # For each camera with a picture, where in VRAM its copies go.
+            camera: list(screen_corners(screen_texture(scene, camera.name, library), self.textures))
+            for camera in scene.cameras
+            if camera.picture and camera.name
+        }
 
     @property
     def notes(self) -> list[str]:
@@ -130,38 +154,52 @@ class Stage:
             self.revision += 1
             with self.blaming(section):
                 section.check()
+                self.places.check(section)
+            if isinstance(section, SceneCamera):
+                with self.blaming(self.scene):
+                    self.scene.check()
+            for camera, director in list(self.directors.items()):
+                if section in director.reads:
+                    del self.directors[camera]
             if isinstance(section, Object | Billboard):
                 self._place(self.props[section])
                 self.props[section].show(self.instances)
             del self._edited[section]
 
+    def cues_at(self, frame: int) -> tuple[TimedCue, ...]:
+        if self._cues[0] != self.revision:
+            by_frame = itertools.groupby(self.scene.cues, lambda cue: cue.frame)
+            self._cues = self.revision, {number: tuple(cues) for number, cues in by_frame}
+        return self._cues[1].get(frame, ())
+
     @functools.cached_property
     def outline(self) -> NDArray[np.float64]:
         """World points that stand for all that is shown, over the whole length of the scene."""
-        length = self.scene.time_of(self.scene.frame_count)
         points = [np.array([emitter.position], np.float64) for emitter in self.scene.emitters]
         for prop in self.props.values():
             if prop.thing.visible and prop.anchor is not Anchor.EYE:
-                moments = [_START]
-                for span in (length * prop.moves, prop.animator.seconds if prop.animator else 0):
-                    moments += [
-                        Fraction(span) * (i + 1) / _OUTLINE_MOMENTS
-                        for i in range(_OUTLINE_MOMENTS)
-                        if span
-                    ]
-                points += map(prop.outline, moments)
+                points += map(prop.outline, self._moments(prop))
         return extreme_points(np.concatenate(points)) if points else np.zeros((1, 3))
 
-    def _check_names(self) -> None:
-        for section in self.paths:
-            for key in ("target", "look_at", "position"):
-                if isinstance(name := getattr(section, key, None), str):
-                    with self.blaming(section):
-                        try:
-                            if not isinstance(self.scene[name], Thing):
-                                raise Error(f"{name!r} has no place in the world")
-                        except Error as error:
-                            raise BadValue(key, str(error)) from None
+    def shape_of(self, thing: Object | Billboard) -> NDArray[np.float64]:
+        """Points around a thing's origin that stand for all its turns and poses."""
+        prop = self.props[thing]
+        shapes = [prop.outline(time) - position_at(thing, time) for time in self._moments(prop)]
+        return extreme_points(np.concatenate(shapes))
+
+    def _moments(self, prop: Prop) -> list[Fraction]:
+        length = self.scene.time_of(self.scene.frame_count)
+        spans = length * prop.moves, prop.animator.seconds if prop.animator else 0
+        shares = [Fraction(i + 1, _OUTLINE_MOMENTS) for i in range(_OUTLINE_MOMENTS)]
+        return [_START, *(Fraction(span) * share for span in spans if span for share in shares)]
+
+    def _choose_cameras(self) -> None:
+        """With none that draws in the frame, one frames the scene."""
+        self.cameras = self.scene.cameras
+        if all(camera.picture for camera in self.cameras):
+            self.cameras += (SceneCamera(fov=40),)
+            self.paths[self.cameras[-1]] = "camera"
+        self.first_camera = next(camera for camera in self.cameras if not camera.picture)
 
     def _prop(self, thing: Object | Billboard) -> Prop:
         with self.blaming(thing):
@@ -175,7 +213,7 @@ class Stage:
                 self._baked[key] = BakedMesh(model.mesh, [coat.texturing for coat in coats])
             return Prop(thing, model, self._baked[key], coats, anchor)
 
-    def _add_sky(self) -> None:
+    def _add_sky(self) -> Prop:
         sky = self.scene.sky
         assert sky
         with self.blaming(sky):
@@ -187,6 +225,7 @@ class Stage:
         prop.coats = [
             coat._replace(finish=replace(coat.finish, backdrop=True)) for coat in prop.coats
         ]
+        return prop
 
     def _particle_coat(self, emitter: Emitter) -> Coat:
         with self.blaming(emitter):
@@ -208,7 +247,7 @@ class Stage:
                     *more_uses,
                     *self.overlays.uses,
                 ],
-                reserved=[*frame_buffers(scene), *(box for box, _ in self.uploads)],
+                reserved=[*frame_buffers(scene), *picture_buffers(scene), *(box for box, _ in self.uploads)],
                 console=scene.profile == "console",
                 masked=scene.fog.mode == "advanced",
             )

@@ -1,14 +1,15 @@
 """The value of any keyframed field at any moment."""
 
 import bisect
+import functools
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from psxr import fixed
 from psxr.pipeline.instance import Pose
-from psxr.scene.schema import Thing
+from psxr.scene.schema import Section, Thing
 from psxr.scene.schema.keys import SMOOTH, Keyed
-from psxr.scene.schema.values import Triple, rgb, triple
+from psxr.scene.schema.values import Triple, rgb, several, triple
 
 Numbers = tuple[float, ...]
 
@@ -19,19 +20,49 @@ class _Sample(NamedTuple):
     ease: str
 
 
+class _Tracks:
+    """A table's keys by field, kept until it or one of them is edited."""
+
+    def __init__(self) -> None:
+        self._samples: dict[str, list[_Sample]] = {}
+
+    def note_edit(self, section: Section, name: str) -> None:
+        self._samples.clear()
+
+    def samples(self, table: Keyed, name: str) -> list[_Sample]:
+        if name not in self._samples:
+            for each in (table, *table.keys):
+                each.watch(self)
+            self._samples[name] = _samples(table, name)
+        return self._samples[name]
+
+
+def _samples(table: Keyed, name: str) -> list[_Sample]:
+    own, keys = getattr(table, name), [key for key in table.keys if key.has(name)]
+    samples = [_Sample(key.time, _numbers(name, getattr(key, name)), key.ease) for key in keys]
+    has_own = table.has(name) and (name == "color" or not isinstance(own, str))
+    if has_own and keys and keys[0].time > 0:
+        samples.insert(0, _Sample(0, _numbers(name, own), "linear"))
+    return samples
+
+
+@functools.lru_cache(maxsize=1024)
+def exact(number: float) -> Fraction:
+    """A number as it was written, so that 0.1 is a tenth."""
+    return Fraction(str(number))
+
+
 def value_at(table: Keyed, name: str, time: Fraction) -> Any:
     """A field's value, as a number or a tuple of numbers where it has keys.
 
     A value given beside the keys counts as a key at time 0.
     """
-    own = getattr(table, name)
-    keys = [key for key in table.keys if key.has(name)]
-    if not keys:
-        return own
-    samples = [_Sample(key.time, _numbers(name, getattr(key, name)), key.ease) for key in keys]
-    if table.has(name) and keys[0].time > 0 and (name == "color" or not isinstance(own, str)):
-        samples.insert(0, _Sample(0, _numbers(name, own), "linear"))
-    period = Fraction(str(table.keys[-1].time)) if table.loop_keys else 0
+    if not table.keys:
+        return getattr(table, name)
+    tracks = table.__dict__.get("tracks") or table.__dict__.setdefault("tracks", _Tracks())
+    if not (samples := tracks.samples(table, name)):
+        return getattr(table, name)
+    period = exact(table.keys[-1].time) if table.loop_keys else 0
     value = _interpolated(samples, float(time % period if period else time))
     return value if len(value) > 1 else value[0]
 
@@ -63,7 +94,7 @@ def _floats(values: Any) -> Triple:
 def _numbers(name: str, value: Any) -> Numbers:
     if name in ("color", "scale"):
         return rgb(value) if name == "color" else triple(value)
-    return value if isinstance(value, tuple) else (value,)
+    return several(value)
 
 
 def _interpolated(samples: list[_Sample], time: float) -> Numbers:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from psxr.assets import Model
-from psxr.scene.cameras import FRAMING_ORBIT
+from psxr.camera.framing import DEFAULT_ORBIT
 from psxr.scene.library import Library
 from psxr.scene.schema import Object, Scene
 
@@ -23,7 +23,7 @@ def turntable_table(path: Path) -> dict[str, Any]:
             {"direction": [-0.85, 0.1, -0.3], "intensity": 0.15, "with_camera": True},
         ],
         "object": [{"model": path.name, "fit": _LONGEST_SIDE, "in_place": True}],
-        "camera": [{"fov": 30, "orbit": list(FRAMING_ORBIT)}],
+        "camera": [{"fov": 30, "orbit": list(DEFAULT_ORBIT)}],
     }
 
 

@@ -27,6 +27,7 @@ class Appearance(Section):
     """Material keys, shared by objects, their single materials, billboards and particles."""
 
     texture: ImageSource | None = None
+    screen: str | None = None  # A camera whose picture is the texture.
     palette: Annotated[int, whole(0, 511)] | None = None  # Which of a TIM's.
     color: Color | None = None  # Multiplies the model's own.
     emissive: Color | None = None
@@ -44,6 +45,8 @@ class Appearance(Section):
         clashing = [name for name in ("chrome", "flipbook", "scroll") if getattr(self, name)]
         if len(clashing) > 1:
             raise BadValue(clashing[1], f"cannot be used together with {clashing[0]}")
+        for name in filter(self.has, ("texture", "tile", "scroll") if self.screen else ()):
+            raise BadValue(name, "cannot be used together with screen")
 
 
 class MaterialOverride(Appearance):

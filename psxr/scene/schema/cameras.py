@@ -1,34 +1,63 @@
 """A camera as a scene describes it."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta
 
-from psxr.camera import MAX_FOV, MIN_FOV
-from psxr.scene.schema.keys import Key, Keyed
-from psxr.scene.schema.section import BadValue, Expect
+from psxr.camera.layers import ALL_LAYERS, LAYER_CHOICES, layer_mask
+from psxr.camera.smoothed import MAX_LOOK_AHEAD, MAX_SMOOTHING
+from psxr.camera.units import MIN_ORTHO_HEIGHT
+from psxr.errors import Error
+from psxr.scene.schema.effects import EFFECT_SETTINGS, Hud
+from psxr.scene.schema.framing import SceneFraming
+from psxr.scene.schema.keys import Key, Keyed, check_order
+from psxr.scene.schema.section import BadValue, Expect, Section
 from psxr.scene.schema.values import (
-    MAX_METRES,
-    Angle,
-    Angles,
-    Offset,
-    Pair,
-    Point,
-    Target,
-    between,
+    MAX_METRES, Angle, Angles, Color, Corners, Extent, Fov, Offset, Pair, Point, Reach, Seconds, Target, between,
 )
 
-Fov = Annotated[float, between(MIN_FOV, MAX_FOV)]
-Height = Annotated[float, between(0.01, MAX_METRES)]
-Reach = Annotated[float, between(0, MAX_METRES)]
+MAX_PICTURE_SIDE = 256  # A texture page.
+
+
+def _are_layers(layers: Any) -> bool:
+    try:
+        return layer_mask("layers", layers) >= 0
+    except Error:
+        return False
+
+
+Height = Annotated[float, between(MIN_ORTHO_HEIGHT, MAX_METRES)]
 Pixel = Annotated[int, Meta(ge=0, le=1024)]
+Part = Annotated[float, Meta(ge=0, le=1)]
+PictureSide = Annotated[int, Meta(ge=1, le=MAX_PICTURE_SIDE)]
+Lead = Annotated[float, Meta(ge=0, le=MAX_LOOK_AHEAD)]
 Viewport = Annotated[
     tuple[Pixel, Pixel, Pixel, Pixel],
     Expect("[x, y, width, height] in pixels, not empty", lambda box: box[2] and box[3]),
 ]
+Area = Annotated[
+    tuple[Part, Part, Part, Part],
+    Expect(
+        "[x, y, width, height] as shares of the frame, within it and not empty",
+        lambda box: box[2] and box[3] and max(box[0] + box[2], box[1] + box[3]) < 1.000001,
+    ),
+]
+Picture = Annotated[
+    tuple[PictureSide, PictureSide], Expect(f"[width, height], each from 1 to {MAX_PICTURE_SIDE}")
+]
+Layers = Annotated[
+    int | tuple[int, ...] | str | range,
+    Expect(LAYER_CHOICES, _are_layers, int | tuple[int, ...] | str, (range,)),
+]
+LookAhead = Annotated[
+    Lead | tuple[Lead, Lead, Lead], Expect(f"seconds up to {MAX_LOOK_AHEAD}: one number or three")
+]
 
-_FOLLOW_KEYS = ("target", "distance", "offset", "orbit", "orbit_speed")
+CHASE_KEYS = ("smoothing", "dead_zone", "look_ahead", "teleport")
+_ORBIT_KEYS = ("orbit", "orbit_speed")
+_FOLLOW_KEYS = ("target", "distance", "offset")
 _PLACED_KEYS = ("position", "look_at", "rotation")
+_OUTPUT_KEYS = ("viewport", "area", "picture")
 
 
 class CameraKey(Key):
@@ -43,17 +72,39 @@ class CameraKey(Key):
     height: Height | None = None
 
 
-class SceneCamera(Keyed):
+class Handover(Section):
+    """From this time on the camera follows, or looks at, something else."""
+
+    time: Seconds
+    target: Target | None = None  # With none it pauses, on where the last one was.
+    snap: bool = False  # Cut, in spite of smoothing.
+
+
+class SceneCamera(Keyed, Hud):
     """Where a view is taken from. What is left unsaid is chosen so as to frame the scene."""
 
-    LIVE: ClassVar = frozenset({"fov", "height", *_FOLLOW_KEYS, *_PLACED_KEYS})
+    LIVE: ClassVar = frozenset(
+        {"fov", "height", "projection", "viewport", "area", "active", "start", "stop", "layers"}
+        | {"target_offset", "bounds", "background", "fog"}
+        | {*_ORBIT_KEYS, *_FOLLOW_KEYS, *_PLACED_KEYS, *CHASE_KEYS, *EFFECT_SETTINGS}
+    )
 
     name: str | None = None
     mode: Literal["fixed", "follow", "free_look"] | None = None
     fov: Fov = 60
     projection: Literal["perspective", "orthographic"] = "perspective"
     height: Height | None = None
+
+    active: bool = True
+    start: Seconds = 0
+    stop: Seconds | None = None
     viewport: Viewport | None = None
+    area: Area | None = None
+    picture: Picture | None = None  # Draw into a texture of this size, and not into the frame.
+    layers: Layers = ALL_LAYERS
+    background: Color | None = None  # In place of the scene's, and of its sky.
+    fog: bool = True
+
     position: Point | None = None
     look_at: Target | None = None
     rotation: Angles | None = None  # Pitch, yaw and roll. With look_at, only the roll counts.
@@ -62,6 +113,19 @@ class SceneCamera(Keyed):
     offset: Offset | None = None
     orbit: Pair | None = None
     orbit_speed: Angle | None = None
+    saved: Annotated[int | str, Expect("the name or number of a model's camera")] | None = None
+    saved_in: str | None = None  # The object. By default, the first that has cameras.
+    framing: SceneFraming | None = None
+
+    target_offset: Point = (0, 0, 0)
+    smoothing: Annotated[float, between(0, MAX_SMOOTHING)] | None = None
+    dead_zone: Annotated[tuple[Extent, Extent], Expect("two sizes from 0")] | None = None
+    look_ahead: LookAhead | None = None
+    teleport: Reach | None = None
+    bounds: Corners | None = None
+
+    hud: Hud | None = None
+    sections: tuple[Handover, ...] = ()
     keys: tuple[CameraKey, ...] = ()
 
     def uses(self, name: str) -> bool:
@@ -69,12 +133,48 @@ class SceneCamera(Keyed):
 
     @property
     def follows(self) -> bool:
-        return self.mode == "follow" if self.mode else not any(map(self.uses, _PLACED_KEYS))
+        if self.mode:
+            return self.mode == "follow"
+        return self.saved is None and not any(map(self.uses, _PLACED_KEYS))
+
+    def is_on(self, seconds: float) -> bool:
+        return self.active and self.start <= seconds and (self.stop is None or seconds < self.stop)
+
+    def viewport_in(self, size: tuple[int, int]) -> tuple[int, int, int, int]:
+        """Where it draws, in a frame of that size. A picture is drawn at the corner, then moved."""
+        if self.area is None:
+            return self.viewport or (0, 0, *(self.picture or size))
+        x, width = _pixels(self.area[0], self.area[2], size[0])
+        y, height = _pixels(self.area[1], self.area[3], size[1])
+        return x, y, width, height
 
     def check(self) -> None:
         super().check()
+        check_order("section", [section.time for section in self.sections])
         if self.uses("height") and self.projection != "orthographic":
             raise BadValue("height", 'is only for projection = "orthographic"')
-        for name in filter(self.uses, _PLACED_KEYS if self.follows else _FOLLOW_KEYS):
+        if len(outputs := list(filter(self.has, _OUTPUT_KEYS))) > 1:
+            raise BadValue(outputs[1], f"cannot be used together with {outputs[0]}")
+        if self.picture and not self.name:
+            raise BadValue("name", "is missing, and a picture is found by its camera's name")
+        if self.saved_in and self.saved is None:
+            raise BadValue("saved", "is missing; expected the name or number of a model's camera")
+        for source, others in (
+            ("saved", ("framing", *_PLACED_KEYS, *_FOLLOW_KEYS, *_ORBIT_KEYS)),
+            ("framing", (*_PLACED_KEYS, *_FOLLOW_KEYS)),
+        ):
+            if self.has(source):
+                for name in filter(self.uses, others):
+                    raise BadValue(name, f"cannot be used together with {source}")
+                if self.sections:
+                    raise BadValue("section", f"cannot be used together with {source}")
+                return
+        for name in filter(self.uses, _PLACED_KEYS if self.follows else _FOLLOW_KEYS + _ORBIT_KEYS):
             modes = '"fixed" or "free_look"' if self.follows else '"follow"'
             raise BadValue(name, f"is only for mode = {modes}")
+
+
+def _pixels(start: float, length: float, side: int) -> tuple[int, int]:
+    """Both ends are rounded, so that neighbours meet."""
+    first = min(round(start * side), side - 1)
+    return first, max(min(round((start + length) * side), side) - first, 1)

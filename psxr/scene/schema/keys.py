@@ -7,8 +7,10 @@ from psxr.scene.schema.section import BadValue, Expect, Section
 from psxr.scene.schema.values import Seconds
 
 SMOOTH = "smooth"
-EASES = (*(name.lower() for name in Easing.__members__), SMOOTH)
+CURVES = tuple(name.lower() for name in Easing.__members__)
+EASES = (*CURVES, SMOOTH)
 
+Curve = Annotated[str, Expect(f"one of {', '.join(CURVES)}", CURVES.__contains__)]
 Ease = Annotated[str, Expect(f"one of {', '.join(EASES)}", EASES.__contains__)]
 
 
@@ -26,6 +28,10 @@ class Keyed(Section):
     loop_keys: bool = False  # Start again after the last key.
 
     def check(self) -> None:
-        for i in range(1, len(self.keys)):
-            if self.keys[i].time < self.keys[i - 1].time:
-                raise BadValue(f"key[{i}].time", "is before that of the key above it")
+        check_order("key", [key.time for key in self.keys])
+
+
+def check_order(kind: str, times: list[float]) -> None:
+    for i in range(1, len(times)):
+        if times[i] < times[i - 1]:
+            raise BadValue(f"{kind}[{i}].time", f"is before that of the {kind} above it")

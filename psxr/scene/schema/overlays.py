@@ -26,6 +26,14 @@ Anchor = Literal[
 
 MAX_TEXT = 20_000
 
+Words = Annotated[
+    str, Expect(f"text of at most {MAX_TEXT:,} characters", lambda text: len(text) <= MAX_TEXT)
+]
+FontSource = Annotated[
+    str | os.PathLike[str], Expect("the path of a font", bool, str, (os.PathLike,))
+]
+FontSize = Annotated[int, whole(4, 128)]
+
 
 class OverlayKey(Key):
     position: Pair | None = None
@@ -41,6 +49,7 @@ class Overlay(Keyed):
     )
 
     name: str | None = None
+    camera: str | None = None  # Draw in this camera's viewport or picture, and not the whole frame.
     position: Pair = (0, 0)
     anchor: Anchor = "top_left"
     color: Color = "#ffffff"
@@ -69,24 +78,22 @@ class Sprite(Overlay):
     """An image or part of one, pixel for pixel. With no image, a region of VRAM at 15 bits."""
 
     image: ImageSource | None = None
+    screen: str | None = None  # A camera whose picture is shown in place of an image.
     palette: Annotated[int, whole(0, 511)] = 0
     region: Region | None = None
 
     def check(self) -> None:
         super().check()
-        if self.image is None and self.region is None:
-            raise BadValue("image", "give an image, or a region of VRAM")
+        if self.image is None and self.screen is None and self.region is None:
+            raise BadValue("image", "give an image, a screen, or a region of VRAM")
+        if self.image is not None and self.screen is not None:
+            raise BadValue("screen", "cannot be used together with image")
 
 
 class Text(Overlay):
-    text: Annotated[
-        str, Expect(f"text of at most {MAX_TEXT:,} characters", lambda text: len(text) <= MAX_TEXT)
-    ]
-    font: (
-        Annotated[str | os.PathLike[str], Expect("the path of a font", bool, str, (os.PathLike,))]
-        | None
-    ) = None
-    font_size: Annotated[int, whole(4, 128)] = 12  # The built-in font has multiples of 12.
+    text: Words
+    font: FontSource | None = None
+    font_size: FontSize = 12  # The built-in font has multiples of 12.
     width: Annotated[int, whole(1, 4096)] | None = (
         None  # Where lines wrap; by default, the frame's.
     )

@@ -12,13 +12,17 @@ from psxr.errors import Error
 from psxr.pipeline.view import MAX_DIRECTIONAL_LIGHTS, MAX_POINT_LIGHTS
 from psxr.scene.schema.appearance import TextureSettings
 from psxr.scene.schema.atmosphere import Ambient, Fog, Light, Sky
+from psxr.scene.schema.beats import Beat, TimedCue, timed_beats, timed_cues
 from psxr.scene.schema.cameras import SceneCamera
+from psxr.scene.schema.display import Display
+from psxr.scene.schema.framing import Anchor
 from psxr.scene.schema.overlays import Line, Overlay, Rectangle, Sprite, Text, Upload
 from psxr.scene.schema.section import BadValue, Expect, Section, fields
 from psxr.scene.schema.things import Billboard, Emitter, Object, Thing
-from psxr.scene.schema.values import Background, Duration, Positive, between, whole
+from psxr.scene.schema.values import MAX_SECONDS, Background, Duration, Positive, between, whole
 
 MAX_WIDTH, MAX_HEIGHT = 1008, 511
+MAX_CAMERAS = 256
 
 T = TypeVar("T", bound=Section)
 
@@ -64,6 +68,7 @@ class Scene(Section):
     seconds: Duration = 4
     background: Background | None = None  # By default, the fog's color.
     profile: Literal["default", "console"] = "default"
+    display: Display | None = None
     look: Look = Look()
     fog: Fog = Fog()
     ambient: Ambient = Ambient()
@@ -76,6 +81,8 @@ class Scene(Section):
     billboards: tuple[Billboard, ...] = ()
     emitters: tuple[Emitter, ...] = ()
     cameras: tuple[SceneCamera, ...] = ()
+    anchors: tuple[Anchor, ...] = ()
+    beats: tuple[Beat, ...] = ()
     rectangles: tuple[Rectangle, ...] = ()
     sprites: tuple[Sprite, ...] = ()
     lines: tuple[Line, ...] = ()
@@ -108,12 +115,23 @@ class Scene(Section):
         width, height = self.size
         return self.aspect[0] * height / (self.aspect[1] * width) if self.aspect else 1
 
+    @property
+    def cues(self) -> list[TimedCue]:
+        """The cues and subtitles of all beats, in order of time."""
+        return timed_cues(self.beats, self.fps)
+
+    def find_camera(self, name: str) -> SceneCamera:
+        for camera in self.cameras:
+            if camera.name == name:
+                return camera
+        raise unknown_name("camera", str(name), (camera.name or "" for camera in self.cameras))
+
     def time_of(self, frame: int) -> Fraction:
         return frame / Fraction(str(self.fps))
 
     def __getitem__(self, name: str) -> Any:
-        """The object, billboard, emitter or overlay of that name."""
-        named: list[Thing | Overlay] = [*self.things, *self.overlays]
+        """The object, billboard, emitter, overlay, camera, beat or anchor of that name."""
+        named: list[Any] = [*self.things, *self.overlays, *self.cameras, *self.beats, *self.anchors]
         for thing in named:
             if thing.name == name:
                 return thing
@@ -129,6 +147,8 @@ class Scene(Section):
         setattr(self, _list_of(thing), kept)
 
     def check(self) -> None:
+        self._fit_display()
+        self._fit_beats()
         points = sum(light.is_point for light in self.lights)
         if points > MAX_POINT_LIGHTS or len(self.lights) - points > MAX_DIRECTIONAL_LIGHTS:
             most = (
@@ -139,11 +159,33 @@ class Scene(Section):
             raise BadValue("aspect", "makes pixels over 16 times as long as they are wide")
         if self.profile == "console" and self.look.depth == "buffer":
             raise BadValue("look.depth", 'the console has no depth buffer; use "table"')
+        if len(self.cameras) > MAX_CAMERAS:
+            raise BadValue("camera", f"a scene can have at most {MAX_CAMERAS}")
         for i, camera in enumerate(self.cameras):
+            if camera.name and self.find_camera(camera.name) is not camera:
+                raise BadValue(f"camera[{i}].name", f"another camera is named {camera.name!r}")
             x, y, width, height = camera.viewport or (0, 0, 0, 0)
             if x + width > self.size[0] or y + height > self.size[1]:
                 problem = f"reaches outside the frame, which is {self.size[0]}x{self.size[1]}"
                 raise BadValue(f"camera[{i}].viewport", problem)
+
+    def _fit_display(self) -> None:
+        if display := self.display:
+            height = self.size[1]
+            if display.match_shape:
+                if self.aspect:
+                    raise BadValue("aspect", "needs display.match_shape = false")
+                self.__dict__["size"] = min(display.frame_width(height), MAX_WIDTH), height
+            display.check_holds(self.size[0] * self.pixel_aspect, height)
+
+    def _fit_beats(self) -> None:
+        """Unless it is given a length, a scene lasts until its beats are over."""
+        if self.beats and self.__dict__.get("seconds") == self.__dict__.get("beats_length"):
+            end = max(
+                start + beat.duration + (0 if beat.hold else beat.hand_back)
+                for start, beat in timed_beats(self.beats)
+            )
+            self.__dict__["seconds"] = self.__dict__["beats_length"] = min(end, MAX_SECONDS)
 
 
 def _list_of(thing: Section) -> str:

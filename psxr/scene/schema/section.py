@@ -17,7 +17,7 @@ from psxr.errors import Error
 
 _REQUIRED: Any = object()
 _FIELDS: "dict[type[Section], dict[str, Field]]" = {}
-_NOT_COPIED = ("watchers", "stage")
+_NOT_COPIED = ("watchers", "stage", "tracks")
 
 
 class BadValue(Error):

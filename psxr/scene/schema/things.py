@@ -3,6 +3,7 @@
 import math
 from typing import Annotated, ClassVar, Literal
 
+from psxr.camera.layers import LAYERS
 from psxr.scene.schema.appearance import Appearance, MaterialOverride
 from psxr.scene.schema.keys import Key, Keyed
 from psxr.scene.schema.section import BadValue, Expect, Section
@@ -51,7 +52,7 @@ class PoseKey(Key):
 class Thing(Keyed, Appearance):
     """Anything that has a place and is drawn."""
 
-    LIVE: ClassVar = frozenset({"position", "rotation", "scale", "spin", "visible"})
+    LIVE: ClassVar = frozenset({"position", "rotation", "scale", "spin", "visible", "layer"})
 
     name: str | None = None
     position: Point = (0, 0, 0)
@@ -59,7 +60,13 @@ class Thing(Keyed, Appearance):
     scale: Scale = 1
     spin: Angles = (0, 0, 0)  # Degrees a second, added to the rotation.
     visible: bool = True
+    layer: Annotated[int, whole(1, LAYERS)] = 1
     keys: tuple[PoseKey, ...] = ()
+
+    @property
+    def layer_mask(self) -> int:
+        """It is drawn by the cameras that have one of these bits."""
+        return self.visible << self.layer - 1
 
     def check(self) -> None:
         Keyed.check(self)
@@ -157,6 +164,6 @@ class Emitter(Thing):
             raise BadValue("rate", f"keeps more than {MAX_PARTICLES:,} particles alive")
         if self.fog_range and self.mode != "2d":
             raise BadValue("fog_range", 'is for mode = "2d"')
-        for name in ("tile", "scroll", "chrome"):
+        for name in ("tile", "scroll", "chrome", "screen"):
             if getattr(self, name):
                 raise BadValue(name, "is not for particles")

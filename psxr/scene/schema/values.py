@@ -10,11 +10,11 @@ from PIL import Image, ImageColor
 
 from psxr.assets import Mesh, Model, Texture
 from psxr.assets.mesh import Color as Rgb
+from psxr.camera import MAX_FOV, MIN_FOV
 from psxr.scene.schema.section import Expect
 
 MAX_METRES = 200_000
 MAX_SECONDS = 86_400
-LAYERS = 16
 
 Triple = tuple[float, float, float]
 
@@ -58,6 +58,11 @@ def pair(value: float | tuple[float, float]) -> tuple[float, float]:
     return value if isinstance(value, tuple) else (value, value)
 
 
+def several(value: Any) -> tuple[Any, ...]:
+    """One value or a tuple of them, as a tuple."""
+    return value if isinstance(value, tuple) else (value,)
+
+
 Coordinate = Annotated[float, Meta(ge=-MAX_METRES, le=MAX_METRES)]
 Extent = Annotated[float, Meta(ge=0, le=MAX_METRES)]
 Positive = Annotated[float, Meta(gt=0, le=MAX_METRES)]
@@ -73,6 +78,13 @@ Target = Annotated[
     tuple[Coordinate, Coordinate, Coordinate] | str,
     Expect(f"an object's name, or three numbers {_METRES}"),
 ]
+Corners = Annotated[
+    tuple[tuple[Coordinate, Coordinate, Coordinate], tuple[Coordinate, Coordinate, Coordinate]],
+    Expect(f"two opposite corners of a box, {_METRES}"),
+]
+Reach = Annotated[float, between(0, MAX_METRES)]
+Share = Annotated[float, between(0, 1)]
+Fov = Annotated[float, between(MIN_FOV, MAX_FOV)]
 Offset = Annotated[tuple[Coordinate, Coordinate], Expect(f"two numbers, {_METRES}")]
 Distance = Annotated[Positive, Expect(f"a distance above 0, {_METRES}")]
 Length = Annotated[Coordinate, Expect(f"a number, {_METRES}")]

@@ -1,0 +1,77 @@
+"""The first face that a ray meets. No pixel depends on it, so it is in floating point."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from psxr import fixed
+from psxr.assets import NO_CORNER
+from psxr.camera import Ray
+from psxr.camera.sight import NEAR
+from psxr.pipeline.instance import Anchor
+from psxr.scene.props import Prop
+from psxr.scene.schema import Thing
+from psxr.scene.schema.values import Triple
+from psxr.scene.snapshot import Snapshot
+from psxr.scene.takes import Take
+
+Floats = NDArray[np.float64]
+
+
+class Hit(NamedTuple):
+    thing: Thing
+    point: Triple
+    distance: float
+
+
+def first_hit(snapshot: Snapshot, take: Take, ray: Ray) -> Hit | None:
+    """Among the objects and billboards on the camera's layers. Holes in textures count as solid."""
+    origin, direction = np.array(ray)
+    instances, best = snapshot.meshes.instances, None
+    for prop in snapshot.stage.props.values():
+        if prop.anchor is Anchor.EYE or not prop.thing.layer_mask & take.camera.layers:
+            continue
+        rows = instances[prop.rows]
+        offsets = rows["origin_q28"] / 2**28 - origin
+        misses = np.linalg.norm(np.cross(offsets, direction), axis=1)
+        for i in np.flatnonzero(misses <= rows["radius"] * (rows["stretch_q40"] / 2**40)):
+            basis = _facing(prop.anchor, take) @ rows["basis_q40"][i] / 2**40
+            points = _positions(snapshot, prop) @ basis.T + offsets[i]
+            distance = _distance(prop, points, direction, -1 if rows["mirrored"][i] else 1)
+            if distance < (best.distance if best else np.inf):
+                best = Hit(prop.thing, ray.at(distance), distance)
+    return best
+
+
+def _positions(snapshot: Snapshot, prop: Prop) -> NDArray[Any]:
+    posed = snapshot.meshes.posed.positions
+    return posed[prop.posed_rows] if prop.animator else prop.baked.vertices.positions
+
+
+def _facing(anchor: Anchor, take: Take) -> Floats:
+    """A billboard's turn towards the camera."""
+    if anchor is Anchor.WORLD:
+        return np.eye(3)
+    right, up, back = np.array(take.sight.view.rotation) / fixed.ONE * [[1], [-1], [-1]]
+    if anchor is Anchor.UPRIGHT:
+        up, level = np.array([0.0, 1, 0]), np.cross((0, 1, 0), back)
+        right = level / np.linalg.norm(level) if level.any() else right
+        back = np.cross(right, up)
+    return np.column_stack([right, up, back])
+
+
+def _distance(prop: Prop, points: Floats, direction: Floats, handedness: int) -> float:
+    """To the nearest face along a ray from the origin, or infinity."""
+    mesh = prop.baked.mesh
+    is_quad = mesh.faces[:, 3] != NO_CORNER
+    triangles = np.concatenate([mesh.faces[:, :3], mesh.faces[is_quad][:, [2, 1, 3]]])
+    materials = np.concatenate([mesh.face_materials, mesh.face_materials[is_quad]])
+    two_sided = np.array([coat.finish.double_sided for coat in prop.coats])[materials]
+    a, b, c = points[triangles].swapaxes(0, 1)
+    sides = np.array([np.cross(p, q) @ direction for p, q in ((a, b), (b, c), (c, a))]) * handedness
+    met = (sides <= 0).all(axis=0) | (two_sided & (sides >= 0).all(axis=0))
+    met &= sides.any(axis=0)
+    normals = np.cross(b[met] - a[met], c[met] - a[met])
+    distances = (normals * a[met]).sum(axis=1) / (normals @ direction)
+    return float(distances[distances >= NEAR].min(initial=np.inf))

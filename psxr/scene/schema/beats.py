@@ -1,0 +1,153 @@
+"""Cutscenes as data. Their timing needs no camera and no rendering."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from typing import Annotated, ClassVar, NamedTuple
+
+from psxr.scene.schema.framing import SceneFraming
+from psxr.scene.schema.keys import Curve
+from psxr.scene.schema.overlays import FontSize, FontSource, Words
+from psxr.scene.schema.section import BadValue, Expect, Section
+from psxr.scene.schema.values import (
+    Angle, Color, Duration, Fov, Large, Seconds, Target, between,
+)
+
+_GLANCE_SECONDS, _LETTERS_A_SECOND = 1, 15
+
+
+def tidy_time(seconds: float) -> float:
+    """To a nanosecond, so that 0.1 + 0.2 is on the same frame as 0.3."""
+    return round(seconds, 9)
+
+
+class Mark(Section):
+    """One end of a shot: its framing's station, or else home, with these changes."""
+
+    position: Target | None = None
+    look_at: Target | None = None
+    fov: Fov | None = None
+    roll: Angle | None = None
+    turn: Angle = 0
+    scale: Annotated[float, between(0.001, 1000)] = 1
+    lift: Annotated[float, between(-1000, 1000)] = 0  # In distances from the aim.
+
+
+class Subtitle(Section):
+    text: Words
+    name: str | None = None  # For its cue, such as the name of a recording.
+    delay: Seconds = 0  # After the line before, or the start of the shot.
+    seconds: Duration | None = None
+    color: Color = "#ffffff"
+
+    @property
+    def duration(self) -> float:
+        return self.seconds or _GLANCE_SECONDS + len(self.text) / _LETTERS_A_SECOND
+
+
+class Cue(Section):
+    name: str
+    time: Seconds = 0  # From the start of the shot.
+    value: Annotated[bool | int | Large | str, Expect("a number, text, true or false")] | None = None
+
+
+class Shot(Section):
+    seconds: Duration | None = None
+    framing: SceneFraming | None = None
+    start: Mark | None = None  # Cut to here. By default the camera carries on from where it is.
+    end: Mark = Mark()
+    cut: bool = False  # With no start, cut straight to the end.
+    ease: Curve = "sine_in_out"
+    aim_lead: Annotated[float, between(0, 0.99)] = 0
+    returns: bool = False
+    lines: tuple[Subtitle, ...] = ()
+    cues: tuple[Cue, ...] = ()
+
+    @property
+    def duration(self) -> float:
+        return self.seconds or tidy_time(sum(line.delay + line.duration for line in self.lines))
+
+    @property
+    def opening(self) -> Mark | None:
+        """What it cuts to, if it does."""
+        return self.start or (self.end if self.cut else None)
+
+    def check(self) -> None:
+        if not self.duration:
+            raise BadValue("seconds", "is missing, and there is no line to take it from")
+
+
+class Beat(Section):
+    """Shots that take over a camera for a while."""
+
+    LIVE: ClassVar = frozenset({"time", "skip", "hold", "hand_back"})
+
+    name: str | None = None
+    camera: str | None = None  # By default, the first that draws in the frame.
+    time: Seconds | None = None  # By default, when the one before ends.
+    letterbox: Annotated[float, between(0, 0.45)] = 0
+    fade_in: Seconds = 0
+    fade_out: Seconds = 0
+    fade_color: Color = "#000000"
+    hold: bool = False
+    hand_back: Seconds = 0.5
+    skip: Seconds | None = None  # How far in it is cut short.
+    font: FontSource | None = None
+    font_size: FontSize = 12
+    shots: tuple[Shot, ...]
+
+    @property
+    def shot_times(self) -> list[float]:
+        """When each shot starts, and the last one ends."""
+        lengths = (shot.duration for shot in self.shots)
+        return list(map(tidy_time, itertools.accumulate(lengths, initial=0.0)))
+
+    @property
+    def duration(self) -> float:
+        """Until its shots end or it is skipped. Handing back comes after."""
+        whole = self.shot_times[-1]
+        return whole if self.skip is None else min(whole, self.skip)
+
+    def timed_lines(self) -> Iterator[tuple[float, Subtitle]]:
+        for time, shot in zip(self.shot_times, self.shots, strict=False):
+            for line in shot.lines:
+                yield tidy_time(time + line.delay), line
+                time += line.delay + line.duration
+
+    def check(self) -> None:
+        if not self.shots:
+            raise BadValue("shot", "a beat needs at least one")
+
+
+class TimedCue(NamedTuple):
+    """A cue, or the start of a subtitle, at its place in the scene."""
+
+    time: float
+    frame: int  # The first at or after that time.
+    name: str
+    value: bool | float | str | None
+    beat: str | None
+    skipped: bool  # Its beat was skipped before it, so it comes at that moment instead.
+
+
+def timed_beats(beats: Iterable[Beat]) -> Iterator[tuple[float, Beat]]:
+    end = 0.0
+    for beat in beats:
+        start = end if beat.time is None else beat.time
+        end = tidy_time(start + beat.duration)
+        yield start, beat
+
+
+def timed_cues(beats: Iterable[Beat], fps: float) -> list[TimedCue]:
+    cues = []
+    for start, beat in timed_beats(beats):
+        own = [(time, line.name or "line", line.text) for time, line in beat.timed_lines()] + [
+            (time + cue.time, cue.name, cue.value)
+            for time, shot in zip(beat.shot_times, beat.shots, strict=False)
+            for cue in shot.cues
+        ]
+        for delay, name, value in sorted(own, key=lambda cue: cue[0]):
+            time = tidy_time(start + (delay if beat.skip is None else min(delay, beat.skip)))
+            skipped = time < tidy_time(start + delay)
+            cues.append(TimedCue(time, math.ceil(round(time * fps, 5)), name, value, beat.name, skipped))
+    return sorted(cues, key=lambda cue: cue.time)
