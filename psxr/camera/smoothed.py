@@ -145,7 +145,7 @@ class Smoothed(Body):
             for name in ("slack", "lead", "lag") * position + ("angle_lag",) * angles:
                 self._chase[name] = 0
         if self._drift:
-            self.drift_by(self._drift * np.repeat([not position, not angles], 3))
+            self.drift_by(np.where(np.repeat([position, angles], 3), 0, self._drift))
 
     def _placed(self) -> np.void:
         if not (self._drift or self.bounds):

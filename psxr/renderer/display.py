@@ -37,7 +37,10 @@ class Layout(NamedTuple):
         (across, down), smooth = display.size, display.mode == "smooth"
         factor = min((across + 0.5) / width, (down + 0.5) / height)
         factor = factor if smooth else max(int(factor), 1)
-        shown = [min(max(round(side * factor), 1), most) for side, most in ((width, across), (height, down))]
+        shown = [
+            min(max(round(side * factor), 1), most)
+            for side, most in ((width, across), (height, down))
+        ]
         if smooth and frame[0] == display.frame_width(height) and pixel_aspect == 1:
             shown = [across, down]
         box = (across - shown[0]) // 2, (down - shown[1]) // 2, shown[0], shown[1]
@@ -97,7 +100,9 @@ def _move_back(layout: Layout, pan: Pan, pixels: Plane, large: list[Plane]) -> N
         first, end = np.searchsorted(sources, (0, viewport[2 + axis]))
         spans.append(slice(first, end))
         still.append(sources[first:end])
-        moved.append(sources[(np.arange(first, end) - shift[axis]).clip(first, max(end - 1, first))])
+        moved.append(
+            sources[(np.arange(first, end) - shift[axis]).clip(first, max(end - 1, first))]
+        )
     x, y, width, height = viewport
     bare = (pixels[y : y + height, x : x + width] == pan.pixels)[still[0]].take(still[1], axis=1)
     for plane, own in zip(large, (pan.pixels, pan.coverage), strict=False):
@@ -112,6 +117,8 @@ def _filtered(layout: Layout, plane: Plane) -> Plane:
         side, shown = layout.frame[axis], layout.box[2 + axis]
         places_q8 = ((2 * np.arange(shown) + 1) * side * 128 // shown - 128).clip(0, side - 1 << 8)
         first, weight_q8 = places_q8 >> 8, (places_q8 & 255).astype(np.int32)
-        low, high = (values.take(i, axis=1 - axis) for i in (first, np.minimum(first + 1, side - 1)))
+        low, high = (
+            values.take(i, axis=1 - axis) for i in (first, np.minimum(first + 1, side - 1))
+        )
         values = (low << 8) + (high - low) * (weight_q8[:, None] if axis else weight_q8)
     return (values + (1 << 15) >> 16).astype(plane.dtype)

@@ -14,10 +14,9 @@ from psxr.assets.messages import unknown_name
 from psxr.camera import Sight
 from psxr.errors import Error
 from psxr.renderer.display import MAX_SCALE, Layout, Pan, enlarged
+from psxr.renderer.pixels import to_rgb, with_alpha
 from psxr.scene.schema import Display, SceneCamera
 from psxr.scene.schema.beats import TimedCue
-from psxr.renderer.pixels import to_rgb, with_alpha
-
 
 _MASK_BIT = np.uint16(0x8000)
 
@@ -102,8 +101,10 @@ class Frame:
         vram = self._textures.copy()
         for camera, corners in self.views.screens.items():
             if picture := self.views.pictures.get(camera.name):
-              for x, y in corners:
-                vram[y : y + picture.size[1], x : x + picture.size[0]] = picture.pixels | _MASK_BIT
+                for x, y in corners:
+                    vram[y : y + picture.size[1], x : x + picture.size[0]] = (
+                        picture.pixels | _MASK_BIT
+                    )
         if not self.views.is_enlarged:
             vram[: self.size[1], : self.size[0]] = self.pixels
         return vram
@@ -139,6 +140,10 @@ class Frame:
         pixels, coverage = enlarged(layout, self.pixels, self.coverage, pans)
         mapped = [(name, sight._replace(mapping=layout.mapping(sight))) for name, sight in sights]
         return replace(
-            self, pixels=pixels, coverage=coverage, pixel_aspect=1, _textures=self.vram,
+            self,
+            pixels=pixels,
+            coverage=coverage,
+            pixel_aspect=1,
+            _textures=self.vram,
             views=Views(mapped, pictures, is_enlarged=True),
         )

@@ -14,20 +14,20 @@ from psxr.assets.messages import blaming
 from psxr.camera import Camera, Sight
 from psxr.errors import Error
 from psxr.gpu import Gpu, table_words
+from psxr.gpu.screen import Box
 from psxr.pipeline.table import DrawList
 from psxr.pipeline.view import UNLIMITED
+from psxr.renderer.display import Pan
 from psxr.renderer.frame import Frame, Stats, Views
+from psxr.renderer.picking import Hit, first_hit
 from psxr.renderer.steps import Script, Step
 from psxr.renderer.tables import Tables
 from psxr.renderer.views import CONSOLE_SPLIT_DEPTH_Q12, fog_ends_view
-from psxr.scene.cameras import Cameras, director_of, takes_at
-from psxr.scene.takes import Take
-from psxr.renderer.display import Pan
-from psxr.renderer.picking import Hit, first_hit
-from psxr.gpu.screen import Box
+from psxr.scene.cameras import Cameras, camera_at, takes_at
 from psxr.scene.schema import Scene, Thing
 from psxr.scene.snapshot import Snapshot, fog_range
 from psxr.scene.stage import Stage, stage_of
+from psxr.scene.takes import Take
 
 MAX_FRAME = 100_000_000
 CONSOLE_SPRITES = 40
@@ -73,19 +73,29 @@ class Renderer:
             elif step.described.picture:
                 pixels, coverage = self._read(step.sight.viewport)
                 views = Views([(step.described.name, self._sight(step))])
-                pictures[step.described.name] = Frame(frame, pixels, coverage, 1, stats, textures, views)
+                pictures[step.described.name] = Frame(
+                    frame, pixels, coverage, 1, stats, textures, views
+                )
             else:
                 pans.append(Pan(step.sight, *self._read(step.sight.viewport)))
         if scene.look.debug == "vram":
             return Frame(frame, gpu.vram.copy(), None, 1, stats, textures)
-        sights = [(each.described.name, self._sight(each)) for each in takes if not each.described.picture]
+        sights = [
+            (each.described.name, self._sight(each)) for each in takes if not each.described.picture
+        ]
         return Frame(
             frame,
             *self._read((0, 0, *scene.size)),
             scene.pixel_aspect,
             stats,
             textures,
-            Views(sights, pictures, tuple(pans), scene.display and copy.copy(scene.display), stage.screens),
+            Views(
+                sights,
+                pictures,
+                tuple(pans),
+                scene.display and copy.copy(scene.display),
+                stage.screens,
+            ),
             stage.cues_at(frame) if scene.beats else (),
         )
 
@@ -103,7 +113,7 @@ class Renderer:
         """One of the scene's cameras as it is in a frame, to read or to steer from there."""
         stage, time = stage_of(self.scene), self.scene.time_of(_frame_number(frame))
         described = stage.first_camera if name is None else self.scene.find_camera(name)
-        return director_of(stage, described).take(time).camera.copy()
+        return camera_at(stage, described, time)
 
     def pick(self, x: float, y: float, frame: int = 0, camera: Cameras = None) -> Hit | None:
         """What is seen at a place in the frame, through the topmost viewport there."""

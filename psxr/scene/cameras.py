@@ -1,5 +1,6 @@
 """Which of a scene's cameras draw at a moment, and in what order."""
 
+import functools
 from collections.abc import Mapping
 from fractions import Fraction
 
@@ -20,24 +21,33 @@ def takes_at(stage: Stage, time: Fraction, given: Cameras = None) -> list[Take]:
     One `Camera` stands in for all that draw in the frame, and those in a mapping for their names.
     """
     seconds = time.numerator / time.denominator
-    pictures, filling, parts = [], [], []
+    pictures: list[SceneCamera] = []
+    filling: list[SceneCamera] = []
+    parts: list[SceneCamera] = []
     for described in stage.cameras:
         if described.is_on(seconds):
             is_part = described.viewport or described.area
             (pictures if described.picture else parts if is_part else filling).append(described)
-    if given is None:
-        return [director_of(stage, each).take(time) for each in pictures + filling[:1] + parts]
+    drawing, steered = pictures + filling[:1] + parts, {}
     if isinstance(given, Camera):
-        described = filling[0] if filling else SceneCamera()
-        stand_in = _stand_in(stage, described, given, time)
-        return [*(director_of(stage, each).take(time) for each in pictures), stand_in]
-    replaced = {stage.scene.find_camera(name): camera for name, camera in given.items()}
+        drawing = [*pictures, filling[0] if filling else _plain_camera()]
+        steered = {drawing[-1]: given}
+    elif given:
+        steered = {stage.scene.find_camera(name): camera for name, camera in given.items()}
     return [
-        _stand_in(stage, each, replaced[each], time)
-        if each in replaced
+        _stand_in(stage, each, steered[each], time)
+        if each in steered
         else director_of(stage, each).take(time)
-        for each in pictures + filling[:1] + parts
+        for each in drawing
     ]
+
+
+shots_at = takes_at
+
+
+def camera_at(stage: Stage, described: SceneCamera, time: Fraction) -> Camera:
+    """The `Camera` that a scene's table amounts to at a moment."""
+    return director_of(stage, described).take(time).camera.copy()
 
 
 def hidden_from(stage: Stage, described: SceneCamera, takes: list[Take]) -> list[Prop]:
@@ -57,6 +67,11 @@ def director_of(stage: Stage, described: SceneCamera) -> Director:
             director = stage.directors.get(described) or Director(stage, described)
             stage.directors[described] = director
     return director
+
+
+@functools.cache
+def _plain_camera() -> SceneCamera:
+    return SceneCamera()
 
 
 def _stand_in(stage: Stage, described: SceneCamera, camera: Camera, time: Fraction) -> Take:

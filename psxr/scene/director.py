@@ -93,7 +93,7 @@ class Director:
 
     def _beats(self) -> list[tuple[float, Beat]]:
         scene = self._stage.scene
-        names = {self._described.name} if self._described.name else set[str | None]()
+        names: set[str | None] = {self._described.name} if self._described.name else set()
         if self._described is self._stage.first_camera:
             names.add(None)
         return [(start, beat) for start, beat in timed_beats(scene.beats) if beat.camera in names]

@@ -14,9 +14,19 @@ from psxr.gpu import screen
 from psxr.gpu.packets import VRAM_WIDTH, Blend
 from psxr.gpu.screen import Box, Ink, Source
 from psxr.scene.library import Library
-from psxr.scene.schema import Line, Overlay, Rectangle, Scene, SceneCamera, Section, Sprite, Subtitle, Text
-from psxr.scene.schema.values import rgb
 from psxr.scene.pens import Pen
+from psxr.scene.schema import (
+    Line,
+    Overlay,
+    Rectangle,
+    Scene,
+    SceneCamera,
+    Section,
+    Sprite,
+    Subtitle,
+    Text,
+)
+from psxr.scene.schema.values import rgb
 from psxr.scene.screens import screen_texture
 from psxr.scene.sheets import Piece, glyph_pieces, image_pieces, vram_pieces
 from psxr.scene.timeline import color_at, value_at
@@ -48,7 +58,11 @@ class Overlays:
         for beat in scene.beats:
             for _, line in beat.timed_lines():
                 self._subtitles[line] = Text(
-                    text=line.text, font=beat.font, font_size=beat.font_size, anchor="bottom", shadow="black"
+                    text=line.text,
+                    font=beat.font,
+                    font_size=beat.font_size,
+                    anchor="bottom",
+                    shadow="black",
                 )
                 texts[self._subtitles[line]] = beat
         for text, table in texts.items():
@@ -67,7 +81,9 @@ class Overlays:
     def has_glyphs_for(self, text: Text) -> bool:
         return text in self._fonts and _characters_of(text) <= self._characters[self._fonts[text]]
 
-    def showing(self, camera: str | None, time: Fraction, unready: Set[SceneCamera]) -> list[Overlay]:
+    def showing(
+        self, camera: str | None, time: Fraction, unready: Set[SceneCamera]
+    ) -> list[Overlay]:
         """Those of one camera, or of none, in order. A picture not yet drawn is left out."""
         waiting = [each.name for each in unready]
         shown = (
@@ -78,7 +94,9 @@ class Overlays:
         )
         return sorted(shown, key=lambda overlay: overlay.order)
 
-    def subtitle(self, line: Subtitle, area: Box, bar_px: int, textures: PackedTextures) -> list[int]:
+    def subtitle(
+        self, line: Subtitle, area: Box, bar_px: int, textures: PackedTextures
+    ) -> list[int]:
         """Draw a line in the middle of the lower letterbox bar, or as low as it fits."""
         text, (x, y, width, height), margin = self._subtitles[line], area, _SUBTITLE_MARGIN_PX
         font, inner = self._fonts[text], (x + margin, y, max(width - 2 * margin, 1), height)
@@ -129,7 +147,9 @@ class Overlays:
         for box, source in parts:
             if part := screen.intersection(box, region):
                 u, v = source.u + part[0] - box[0], source.v + part[1] - box[1]
-                words += _blit(part, x - region[0], y - region[1], source._replace(u=u, v=v), ink, pen)
+                words += _blit(
+                    part, x - region[0], y - region[1], source._replace(u=u, v=v), ink, pen
+                )
         return words
 
     def _text(

@@ -40,7 +40,9 @@ class Rigging:
         self.saved = None if described.saved is None else SavedCamera(stage, described)
         # For each section: which one's target holds, and the moment that it is paused at.
         self._sources: list[tuple[int, Fraction | None]] = [(0, None)]
-        for i, (time, section) in enumerate(zip(self.section_times, described.sections, strict=True)):
+        for i, (time, section) in enumerate(
+            zip(self.section_times, described.sections, strict=True)
+        ):
             source, paused = self._sources[-1]
             paused = time if paused is None else paused
             self._sources.append((source, paused) if section.target is None else (i + 1, None))
@@ -79,7 +81,9 @@ class Rigging:
         """The point that it follows or looks at, if the scene gives one."""
         source, paused = self._sources[section]
         time, described = time if paused is None else paused, self._described
-        given = described.sections[source - 1].target if source else self._value(self._aim_key, time)
+        given = (
+            described.sections[source - 1].target if source else self._value(self._aim_key, time)
+        )
         point = self._stage.places.point_at(given, time)
         return point and along(point, described.target_offset, 1)
 
@@ -126,7 +130,9 @@ class Rigging:
         return station.distance
 
     def _stand(self, camera: Camera, time: Fraction, section: int) -> float:
-        position, angles = (self._value(name, time) or (0, 0, 0) for name in ("position", "rotation"))
+        position, angles = (
+            self._value(name, time) or (0, 0, 0) for name in ("position", "rotation")
+        )
         camera.fix(position, angles)
         if (aim := self.aim(time, section)) is None:
             return _USUAL_DISTANCE

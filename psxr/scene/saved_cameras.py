@@ -42,8 +42,12 @@ class SavedCamera:
         prop, saved, lattice = self._prop, self._saved, self._prop.baked.lattice
         rows = np.zeros(len(prop.offsets), INSTANCE)
         prop.place(rows, time)
-        world_from_steps = np.column_stack([rows["basis_q40"][0] / 2**40, rows["origin_q28"][0] / 2**28])
-        position = move(world_from_steps, np.subtract(saved.position, lattice.origin) / lattice.step)
+        world_from_steps = np.column_stack(
+            [rows["basis_q40"][0] / 2**40, rows["origin_q28"][0] / 2**28]
+        )
+        position = move(
+            world_from_steps, np.subtract(saved.position, lattice.origin) / lattice.step
+        )
         forward, up = (
             as_vector(turn(world_from_steps, np.divide(way, lattice.step)))
             for way in (saved.forward, saved.up)

@@ -15,7 +15,9 @@ def screen_texture(scene: Scene, name: str, library: Library) -> Texture:
     width, height = scene.find_camera(name).picture or (1, 1)
     return library.once(
         ("screen", name, width, height),
-        lambda: Texture(f"camera {name}", np.full((height, width, 4), (0, 0, 0, 255), np.uint8), bits=16),
+        lambda: Texture(
+            f"camera {name}", np.full((height, width, 4), (0, 0, 0, 255), np.uint8), bits=16
+        ),
     )
 
 

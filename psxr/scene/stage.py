@@ -32,8 +32,6 @@ from psxr.scene.library import Library
 from psxr.scene.materials import Coat, coats_of
 from psxr.scene.overlays import Overlays
 from psxr.scene.places import Places
-from psxr.scene.screens import screen_corners, screen_texture
-from psxr.scene.timeline import position_at
 from psxr.scene.props import Prop
 from psxr.scene.schema import (
     BadValue,
@@ -49,7 +47,9 @@ from psxr.scene.schema import (
 )
 from psxr.scene.schema.beats import TimedCue
 from psxr.scene.schema.values import rgb
+from psxr.scene.screens import screen_corners, screen_texture
 from psxr.scene.sky import sky_mesh
+from psxr.scene.timeline import position_at
 from psxr.scene.uploads import upload_pixels
 
 if TYPE_CHECKING:
@@ -247,7 +247,11 @@ class Stage:
                     *more_uses,
                     *self.overlays.uses,
                 ],
-                reserved=[*frame_buffers(scene), *picture_buffers(scene), *(box for box, _ in self.uploads)],
+                reserved=[
+                    *frame_buffers(scene),
+                    *picture_buffers(scene),
+                    *(box for box, _ in self.uploads),
+                ],
                 console=scene.profile == "console",
                 masked=scene.fog.mode == "advanced",
             )

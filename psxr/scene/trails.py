@@ -75,5 +75,8 @@ class Trail:
         else:
             rigging.place(camera := Camera(), time, self._section)
             point, angles = camera.position, camera.angles
-        (x, y, z), (pitch, yaw, roll) = map(fixed.from_float, point), map(fixed.from_degrees, angles)
+        (x, y, z), (pitch, yaw, roll) = (
+            map(fixed.from_float, point),
+            map(fixed.from_degrees, angles),
+        )
         return (x, y, z), (pitch, yaw, roll)

@@ -10,7 +10,14 @@ from psxr.scene.schema.keys import Curve
 from psxr.scene.schema.overlays import FontSize, FontSource, Words
 from psxr.scene.schema.section import BadValue, Expect, Section
 from psxr.scene.schema.values import (
-    Angle, Color, Duration, Fov, Large, Seconds, Target, between,
+    Angle,
+    Color,
+    Duration,
+    Fov,
+    Large,
+    Seconds,
+    Target,
+    between,
 )
 
 _GLANCE_SECONDS, _LETTERS_A_SECOND = 1, 15
@@ -48,7 +55,9 @@ class Subtitle(Section):
 class Cue(Section):
     name: str
     time: Seconds = 0  # From the start of the shot.
-    value: Annotated[bool | int | Large | str, Expect("a number, text, true or false")] | None = None
+    value: Annotated[bool | int | Large | str, Expect("a number, text, true or false")] | None = (
+        None
+    )
 
 
 class Shot(Section):
@@ -149,5 +158,7 @@ def timed_cues(beats: Iterable[Beat], fps: float) -> list[TimedCue]:
         for delay, name, value in sorted(own, key=lambda cue: cue[0]):
             time = tidy_time(start + (delay if beat.skip is None else min(delay, beat.skip)))
             skipped = time < tidy_time(start + delay)
-            cues.append(TimedCue(time, math.ceil(round(time * fps, 5)), name, value, beat.name, skipped))
+            cues.append(
+                TimedCue(time, math.ceil(round(time * fps, 5)), name, value, beat.name, skipped)
+            )
     return sorted(cues, key=lambda cue: cue.time)

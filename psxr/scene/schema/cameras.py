@@ -13,7 +13,20 @@ from psxr.scene.schema.framing import SceneFraming
 from psxr.scene.schema.keys import Key, Keyed, check_order
 from psxr.scene.schema.section import BadValue, Expect, Section
 from psxr.scene.schema.values import (
-    MAX_METRES, Angle, Angles, Color, Corners, Extent, Fov, Offset, Pair, Point, Reach, Seconds, Target, between,
+    MAX_METRES,
+    Angle,
+    Angles,
+    Color,
+    Corners,
+    Extent,
+    Fov,
+    Offset,
+    Pair,
+    Point,
+    Reach,
+    Seconds,
+    Target,
+    between,
 )
 
 MAX_PICTURE_SIDE = 256  # A texture page.

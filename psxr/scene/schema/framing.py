@@ -5,7 +5,16 @@ from typing import Annotated, ClassVar
 from psxr.camera.framing import DEFAULT_FILL
 from psxr.scene.schema.section import Expect, Section
 from psxr.scene.schema.values import (
-    Coordinate, Corners, Distance, Fov, Names, Pair, Point, Share, Target, between,
+    Coordinate,
+    Corners,
+    Distance,
+    Fov,
+    Names,
+    Pair,
+    Point,
+    Share,
+    Target,
+    between,
 )
 
 Sun = Annotated[
