@@ -42,7 +42,9 @@ def takes_at(stage: Stage, time: Fraction, given: Cameras = None) -> list[Take]:
     ]
 
 
-shots_at = takes_at
+def shots_at(stage: Stage, time: Fraction, given: Cameras = None) -> list[Take]:
+    """The takes that draw in the frame itself."""
+    return [take for take in takes_at(stage, time, given) if not take.described.picture]
 
 
 def camera_at(stage: Stage, described: SceneCamera, time: Fraction) -> Camera:
