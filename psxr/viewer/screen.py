@@ -2,7 +2,6 @@
 
 import functools
 import textwrap
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
@@ -22,9 +21,9 @@ _MOST_LINES = 12
 
 
 class Captions(NamedTuple):
-    status: Sequence[str]
+    status: tuple[str, ...]
     message: str
-    keys: Sequence[tuple[str, str]]
+    keys: tuple[tuple[str, str], ...]
     error: str
     played: float | None  # The share of the timeline, or None to leave it out.
 

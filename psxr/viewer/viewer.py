@@ -1,5 +1,6 @@
 """The viewer without its window: input goes in, and Pillow images come out."""
 
+import functools
 import itertools
 import os
 import time
@@ -59,6 +60,7 @@ class Viewer:
         self._renderer = Renderer(source)
         self.frame: Frame = self._renderer.render(0)  # The last good one.
 
+        self._compose = functools.lru_cache(maxsize=1)(compose)
         self._size: Size = source.size
         self._pointer, self._dragging = (0.0, 0.0), ""
         self._load_error = self._draw_error = self._message = self._figures = ""
@@ -135,10 +137,10 @@ class Viewer:
             self._figures, self._figures_seconds = self._describe_frame(), _FIGURES_SECONDS
 
     def picture(self, size: Size) -> Image.Image:
-        """All that a window of that size shows, in RGB."""
+        """All that a window of that size shows, in RGB: the same object while nothing changes."""
         self._size, playhead = size, self.playhead
         state = "playing" if playhead.playing else "paused"
-        status = [f"{self._pilot.label}, {state}. H lists the keys", self._figures]
+        status = f"{self._pilot.label}, {state}. H lists the keys", self._figures
         captions = Captions(
             status if self.shows_figures else (),
             self._message if self._message_seconds > 0 else "",
@@ -146,7 +148,7 @@ class Viewer:
             self.error,
             playhead.share if self.shows_figures else None,
         )
-        return compose(self.frame, size, captions)
+        return self._compose(self.frame, size, captions)
 
     def screenshot(self) -> Path:
         """Save the frame at its own size and without captions, under a name not yet taken."""

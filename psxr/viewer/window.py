@@ -4,6 +4,7 @@ import contextlib
 import time
 
 import pygame
+from PIL import Image
 from pygame._sdl2 import controller
 
 from psxr.output.enlarge import enlarged_size
@@ -45,6 +46,7 @@ class Window:
     def __init__(self, viewer: Viewer, scale: int | None = None) -> None:
         self._viewer = viewer
         self._pads: list[controller.Controller] = []  # A pad sends events only while it is held.
+        self._shown: Image.Image | None = None
         source = viewer.scene.source
         pygame.display.set_caption(f"{source.name} - psxr" if source else "psxr")
         pygame.display.set_mode(
@@ -61,14 +63,17 @@ class Window:
             before = now
 
     def refresh(self, dt: float) -> None:
-        for event in pygame.event.get():
+        events = pygame.event.get()
+        for event in events:
             self._pass_on(event)
         self._viewer.update(dt)
         surface = pygame.display.get_surface()
         assert surface
         picture = self._viewer.picture(surface.get_size())
-        surface.blit(pygame.image.frombuffer(picture.tobytes("raw", "RGBX"), picture.size, "RGBX"))
-        pygame.display.flip()
+        if events or picture is not self._shown:  # An event may mean that the window was covered.
+            self._shown, pixels = picture, picture.tobytes("raw", "RGBX")
+            surface.blit(pygame.image.frombuffer(pixels, picture.size, "RGBX"))
+            pygame.display.flip()
 
     def _scale(self) -> int:
         sides = zip(

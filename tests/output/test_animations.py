@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import psxr
-from psxr.output import animate, notebook
+from psxr.output import notebook
+from psxr.output.notebook import animate
 from tests.output.samples import ROOT, decoded, rendered
 
 FORMATS = ["a.gif", "a.apng", "a.webp"]

@@ -48,6 +48,8 @@ def sheet(model: Path, out: Path, like: Path | None, hide: tuple[str, ...], **gi
     )
     writing = {name: given.pop(name) for name in ("scale", "jobs", "cells")}
     settings = framing_of(like.with_suffix(".json")) if like else {}
+    if like and given["size"] not in (None, settings["size"]):
+        del settings["foot"]  # It belongs to a cell of the other size.
     settings |= {name: value for name, value in given.items() if value is not None}
     saved = save_sheet(model, out, Sheet(**settings), overrides=overrides, **writing)
     for note in saved.notes:

@@ -13,7 +13,7 @@ from urllib.parse import quote
 import numpy as np
 from PIL import Image
 
-from psxr.assets.messages import blaming
+from psxr.assets.messages import blaming, some_of
 from psxr.errors import Error
 from psxr.output.enlarge import Picture, enlarge
 from psxr.output.files import make_folder, replacing, write_whole
@@ -64,9 +64,9 @@ def save_sheet(
     pictures = [cell for take in takes for cell in _cells(scene, take, mount, scale, jobs)]
 
     _write_sheet(out, atlas, pictures)
-    if cells is not None:
-        _write_cells(Path(cells), atlas, pictures)
     notes = [f"{out}: {note}" for note in _flaws(pictures)]
+    if cells is not None and (extra := _write_cells(Path(cells), atlas, pictures)):
+        notes.append(f"{cells}: left over from longer rows: {some_of(extra, 2)}")
     return Saved(len(pictures), 0, size, [*stage_of(scene).notes, *notes])
 
 
@@ -116,12 +116,19 @@ def _write_sheet(out: Path, atlas: dict[str, Any], pictures: list[Picture]) -> N
         write_whole(out.with_suffix(".json"), json.dumps(atlas, indent=1).encode() + b"\n")
 
 
-def _write_cells(folder: Path, atlas: dict[str, Any], pictures: list[Picture]) -> None:
+def _write_cells(folder: Path, atlas: dict[str, Any], pictures: list[Picture]) -> list[str]:
+    """Return the names of files that were there already, and would pass for a row's next cell."""
     make_folder(folder)
+    extra = []
     for tag in atlas["meta"]["frameTags"]:
-        name = quote(tag["name"], safe=" ")  # A clip's name can hold what a file's cannot.
-        for pose, picture in enumerate(pictures[tag["from"] : tag["to"] + 1]):
-            write_whole(folder / f"{name}_{pose:02}.png", encode_picture(picture))
+        row = pictures[tag["from"] : tag["to"] + 1]
+        stem = quote(tag["name"], safe=" ")  # A clip's name can hold what a file's cannot.
+        *paths, beyond = (folder / f"{stem}_{pose:02}.png" for pose in range(len(row) + 1))
+        for path, picture in zip(paths, row, strict=True):
+            write_whole(path, encode_picture(picture))
+        if beyond.exists():
+            extra.append(beyond.name)
+    return extra
 
 
 def _flaws(pictures: list[Picture]) -> Iterator[str]:
