@@ -75,8 +75,10 @@ def convert(source: Path, out: Path, options: TimOptions) -> tuple[Tim, list[str
     with blaming(source):
         if isinstance(read, Tim) and read.bits <= 8 and not read.clut:
             notes.append("has no palette, so it shows in greys; --clut takes another TIM's")
-        image = to_image(read, palette, stp_as_alpha=True) if isinstance(read, Tim) else read
-        tim = to_tim(image, options, notes)
+        if isinstance(read, Tim):  # Its holes are settled, and half alpha only carries STP.
+            read = to_image(read, palette, stp_as_alpha=True)
+            options = replace(options, alpha_cutoff=_HALF_CLEAR)
+        tim = to_tim(read, options, notes)
     data = tim.to_bytes()
     if out.suffix.lower() == ".png":
         data = _png(to_image(tim, palette * (palette < tim.palette_count), options.stp_as_alpha))

@@ -13,7 +13,8 @@ from psxr.gpu import packets
 from psxr.gpu.screen import Box, intersection
 from psxr.homebrew.display import VRAM_ROWS
 from psxr.homebrew.tims import block_box
-from psxr.scene.layout import frame_buffers
+from psxr.scene.layout import frame_buffers, picture_buffers
+from psxr.scene.screens import screen_texture
 from psxr.scene.stage import Stage
 
 VRAM_BYTES = 2 * packets.VRAM_WIDTH * VRAM_ROWS
@@ -65,7 +66,8 @@ class Vram:
 def survey(stage: Stage, is_placed: bool) -> Vram:
     """`is_placed` says that the stage was laid out in the console's VRAM."""
     buffers, problem = _buffers(stage)
-    fixed = buffers + [
+    fixed = [*buffers, *_picture_overhangs(stage, buffers[0].box)]
+    fixed += [
         Block(stage.paths[upload], "upload", box)
         for upload, (box, _) in zip(stage.scene.uploads, stage.uploads, strict=True)
         if not intersection(box, (0, 0, *stage.scene.size))  # That is a way to draw.
@@ -92,7 +94,7 @@ def survey(stage: Stage, is_placed: bool) -> Vram:
         if (box := intersection(first.box, second.box))
     ]
     total = sum(block.bytes for block in fixed) + textures
-    return Vram(total, problem, fixed + packed, overlaps, _costs(plans, masked))
+    return Vram(total, problem, fixed + packed, overlaps, _costs(stage, plans, masked))
 
 
 def _buffers(stage: Stage) -> tuple[list[Block], str]:
@@ -109,6 +111,16 @@ def _buffers(stage: Stage) -> tuple[list[Block], str]:
     return [
         Block(f"frame buffer {i}", "frame buffer", box) for i, box in enumerate(boxes, 1)
     ], problem
+
+
+def _picture_overhangs(stage: Stage, frame: Box) -> Iterator[Block]:
+    """Cameras with a picture draw it in the frame buffer first, and it can be the larger."""
+    pictures = picture_buffers(stage.scene)
+    width, height = (max((box[i] for box in pictures), default=0) for i in (2, 3))
+    beside = frame[2], 0, width - frame[2], min(height, frame[3])
+    for box in (beside, (0, frame[3], width, height - frame[3])):
+        if min(box[2:]) > 0:
+            yield Block("room to draw a camera's picture", "frame buffer", box)
 
 
 def _is_as_planned(planned: Plan, placement: Placement) -> bool:
@@ -129,11 +141,20 @@ def _bytes(plans: list[Plan]) -> int:
     return 2 * sum(each.area for each in plans)
 
 
-def _costs(plans: list[Plan], masked: bool) -> list[Cost]:
+def _costs(stage: Stage, plans: list[Plan], masked: bool) -> list[Cost]:
     by_name = collections.defaultdict(list)
     for each in plans:
         by_name[each.use.texture.name].append(each)
-    costs = (_cost(name, own, masked) for name, own in by_name.items())
+    screens = {
+        screen_texture(stage.scene, camera.name or "", stage.library).name
+        for camera in stage.screens
+    }
+    costs = (
+        Cost(name, _bytes(own), "give the camera a smaller picture")
+        if name in screens
+        else _cost(name, own, masked)
+        for name, own in by_name.items()
+    )
     return sorted(costs, key=lambda cost: -cost.bytes)
 
 

@@ -12,7 +12,8 @@ from pathlib import Path
 from psxr.errors import Error
 from psxr.output.files import make_folder, write_whole
 from psxr.output.parallel import map_frames
-from psxr.output.saving import frame_name, frames_of
+from psxr.output.reel import check_scale_and_jobs, frames_of
+from psxr.output.sequence import frame_name
 from psxr.regress import files, images
 from psxr.regress.compare import EXACT, Tolerance
 from psxr.regress.images import ImageFile, Pixels
@@ -45,6 +46,7 @@ class Baselines:
         self, name: str, scene: Scene, frames: Iterable[int] | None = None, jobs: int | None = None
     ) -> dict[int, Outcome]:
         """Check `frames`, or else the first, the middle, the last and all that have baselines."""
+        check_scale_and_jobs(None, jobs)
         count, kept = scene.frame_count, self._frames_kept(name)
         if frames is None:
             frames = [0, count // 2, count - 1, *(number for number in kept if number < count)]

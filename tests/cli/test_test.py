@@ -144,6 +144,7 @@ def test_a_damaged_baseline_stops_a_check_but_not_an_update(check):
         (["nowhere.toml"], "nowhere.toml: cannot be read"),
         ([FIRST, "BOX.toml"], "would share the baselines"),
         ([FIRST, "--frames", "10"], "not within the scene's 0:10"),
+        ([FIRST, "--jobs", "-1"], "jobs: expected a whole number"),
         ([FIRST, "--only", "new"], "--only needs --update"),
     ],
 )

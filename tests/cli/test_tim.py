@@ -119,7 +119,7 @@ def test_a_tim_keeps_its_stp_bits_at_another_depth_and_place():
     clut = block(0, 480, [[0, 0x001F, 0x801F, 0x8000, *[0] * 12]])
     Path("a.tim").write_bytes(tim_file(4, block(320, 0, [[0x3210]]), clut))
 
-    made = convert("a.tim", "b.tim", "--bits", 16, "--position", "512,8")
+    made = convert("a.tim", "b.tim", "--bits", 16, "--position", "512,8", "--alpha-cutoff", 200)
 
     assert made == tim_file(16, block(512, 8, [[0, 0x001F, 0x801F, 0x8000]]))
 

@@ -126,6 +126,17 @@ def test_a_frame_too_large_for_two_buffers_still_has_its_arena_measured():
     assert value(measure(scene), "arena_bytes") == 360
 
 
+def test_a_television_takes_its_picture_and_the_room_to_draw_it():
+    scene = cards(1, screen="tv")
+    scene.add(psxr.SceneCamera(name="tv", picture=(128, 256)))
+
+    budget = measure(scene)
+
+    assert value(budget, "vram_bytes") == TWO_BUFFERS + 2 * 128 * (256 + 16)
+    assert [overlap.box for overlap in budget.vram.overlaps] == [(0, 240, 128, 16)]
+    assert "smaller picture" in budget.vram.textures[0].remedy
+
+
 def test_too_many_sprites_are_counted():
     scene = cards(1)
     scene.sprites = [{"image": SOLID, "start": 0.05 * (n > 9)} for n in range(41)]

@@ -53,9 +53,13 @@ def packets_of(path):
         {"size": (180, 320)},
         {"size": (640, 480)},
         {"size": (4, 1)},
+        {
+            "cameras": [{}, {"name": "tv", "picture": (64, 48), "orbit_speed": 90}],
+            "billboards": [{"screen": "tv", "size": 8, "position": (0, 4, 0)}],
+        },
         {"cameras": [{"viewport": (0, 0, 150, 240)}, {"viewport": (150, 10, 170, 200)}]},
     ],
-    ids=str,
+    ids=lambda changes: "-".join(changes),
 )
 def test_a_replay_has_the_pixels_of_a_render(tmp_path, changes):
     scene = yard(**changes)

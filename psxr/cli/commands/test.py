@@ -37,9 +37,7 @@ if TYPE_CHECKING:
     help="With --update, accept only frames of this kind.",
 )
 @options.frames_option
-@click.option(
-    "--jobs", type=click.IntRange(1, 256), metavar="N", help="Threads.  [default: one a core]"
-)
+@options.jobs_option
 @comparison_options
 @options.scene_options
 def test(sources: tuple[Path, ...], baseline: Path, update: bool, **given: Any) -> int:
