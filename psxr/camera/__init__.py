@@ -3,6 +3,7 @@
 from psxr.camera.camera import Camera, CameraMode
 from psxr.camera.effects import Effects
 from psxr.camera.framing import Framing
+from psxr.camera.shots import Move, Stop
 from psxr.camera.sight import Ray, Sight
 from psxr.camera.station import Station
 from psxr.camera.units import MAX_FOV, MAX_METRES, MIN_FOV
@@ -16,8 +17,10 @@ __all__ = [
     "CameraMode",
     "Effects",
     "Framing",
+    "Move",
     "Ray",
     "Sight",
     "Station",
+    "Stop",
     "View",
 ]

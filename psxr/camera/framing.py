@@ -1,6 +1,8 @@
 """Where a camera must stand to hold a subject, solved for the shape of the screen."""
 
 import functools
+import math
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -37,7 +39,8 @@ DEFAULT_FILL = 0.92  # The rest allows for snapping, and for the poses and turns
 
 _TURN_SAMPLES = 72
 _CLOSEST = 0.1
-_WIDENING_STEPS = 20
+_WIDENING_STEP, _HALVINGS = 10, 14
+_LAST_RESORT_FOV = 120  # For a camera that is shut in with its subject all round it.
 
 Floats = NDArray[np.float64]
 
@@ -76,7 +79,7 @@ class Framing:
         if self.orthographic and (self.room or self.max_distance or self.sun):
             raise Error("camera: room, max_distance and sun need a perspective lens")
         object.__setattr__(self, "subject", _points(self.subject))
-        if min(self._limits) <= 0:
+        if min(self._limits(2 * self.anchor_height - 1)) <= 0:
             raise Error("camera: anchor_height must be within what fill and head_room leave")
 
     def solve(self, aspect: float) -> Station:
@@ -86,8 +89,8 @@ class Framing:
     def fit(self, aspect: float) -> Station:
         """The nearest station that holds the subject, wherever that is."""
         aspect = check("aspect", aspect, 1e-6, 1e6, "times as wide as high")
-        tangent, (below, above), raised = half_tangent(self.fov), self._limits, self._raised
-        pitch, yaw = self._orbit(self.fov)
+        tangent, raised = half_tangent(self.fov), 2 * self.anchor_height - 1
+        (below, above), (pitch, yaw) = self._limits(raised), self._orbit(self.fov)
         aim = self.anchor or _middle(self.subject, self.all_round)
         right, up, towards = self._seen_from(aim, pitch, yaw)
         nearness = 0 if self.orthographic else tangent
@@ -119,34 +122,31 @@ class Framing:
     def confine(self, wanted: Station, aspect: float) -> Station:
         """Bring a station within the room and the maximum distance.
 
-        The lens widens until the subject takes no more of the picture than it would have.
+        The lens widens until the subject takes no more of the picture than it would have. If no
+        lens can do that with the anchor at its height, the anchor gives way towards the middle.
         """
-        station = self._confined(wanted, wanted.fov)
-        if station == wanted:
+        if self._confined(wanted, wanted.fov) == wanted:
             return wanted
-        allowed = self._share(wanted, aspect)
-        if self._share(station, aspect) <= allowed:
-            return station
-        narrow, wide = wanted.fov, float(MAX_FOV)
-        for _ in range(_WIDENING_STEPS):
-            fov = (narrow + wide) / 2
-            if self._share(self._confined(wanted, fov), aspect) <= allowed:
-                wide = fov
-            else:
-                narrow = fov
-        return self._confined(wanted, wide)
+        allowed, raised = self._share(wanted, aspect), 2 * wanted.aim_height - 1
 
-    @property
-    def _raised(self) -> float:
-        """The anchor's place, from -1 at the bottom to 1 at the top."""
-        return 2 * self.anchor_height - 1
+        def fits(station: Station) -> bool:
+            return self._share(station, aspect) <= allowed
 
-    @property
-    def _limits(self) -> tuple[float, float]:
-        """The space below the anchor and above it, in half heights of the picture."""
+        def yielding(fov: float) -> Station:
+            # Past this lens, tilting further loses more on the anchor's short side than it gains.
+            held = min(1 / (math.sqrt(abs(raised) * self.fill) * half_tangent(fov) + 1e-9), 1)
+            return self._confined(wanted, fov)._replace(aim_height=(1 + raised * held) / 2)
+
+        for station_at in (functools.partial(self._confined, wanted), yielding):
+            if station := _narrowest(wanted.fov, station_at, fits):
+                return station
+        return yielding(max(wanted.fov, _LAST_RESORT_FOV))
+
+    def _limits(self, raised: float) -> tuple[float, float]:
+        """The space below and above a place that is -1 at the bottom and 1 at the top."""
         open_half = 1 - 2 * self.letterbox
         top = min(self.fill * open_half, open_half - 2 * self.head_room)
-        return self.fill * open_half + self._raised, top - self._raised
+        return self.fill * open_half + raised, top - raised
 
     def _orbit(self, fov: float) -> tuple[float, float]:
         if self.sun is None:
@@ -182,9 +182,25 @@ class Framing:
         x, y, z = (self.subject - station.position).T
         right, up, back = (x * a + y * b + z * c for a, b, c in orbit_axes(*station.orbit))
         half = np.maximum(-back, 1e-9) * half_tangent(station.fov)
-        (below, above), over = self._limits, up / half - self._raised
+        raised = 2 * station.aim_height - 1
+        (below, above), over = np.maximum(self._limits(raised), 1e-3), up / half - raised
         sides = abs(right) / (half * aspect * self.fill)
         return float(max(sides.max(), over.max() / above, -over.min() / below))
+
+
+def _narrowest(
+    fov: float, station_at: Callable[[float], Station], fits: Callable[[Station], bool]
+) -> Station | None:
+    """Wider is not always better, so this goes by steps before it closes in."""
+    narrow = wide = fov
+    while not fits(station_at(wide)):
+        if wide == MAX_FOV:
+            return None
+        narrow, wide = wide, min(wide + _WIDENING_STEP, MAX_FOV)
+    for _ in range(_HALVINGS if wide > narrow else 0):
+        middle = (narrow + wide) / 2
+        narrow, wide = (narrow, middle) if fits(station_at(middle)) else (middle, wide)
+    return station_at(wide)
 
 
 def _points(subject: Any) -> Floats:

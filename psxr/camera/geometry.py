@@ -1,5 +1,6 @@
 """Points and directions as three floats, and angles in degrees, without libm."""
 
+import functools
 import math
 
 from psxr import fixed
@@ -37,6 +38,7 @@ def clamped(point: Triple, box: Box) -> Triple:
     return x, y, z
 
 
+@functools.lru_cache(maxsize=256)
 def sin_cos(degrees: float) -> tuple[float, float]:
     angle = fixed.from_degrees(degrees)
     return fixed.sin_q30(angle) / fixed.ONE_Q30, fixed.cos_q30(angle) / fixed.ONE_Q30

@@ -8,6 +8,8 @@ from psxr.camera.geometry import mixed, sin_cos
 from psxr.camera.station import Station
 from psxr.camera.units import Triple, check
 
+Confine = Callable[[Station], Station]
+
 
 def unconfined(station: Station) -> Station:
     return station
@@ -21,7 +23,7 @@ class Stop(NamedTuple):
     scale: float = 1
     lift: float = 0
     pivot: Triple | None = None  # By default, the station's aim.
-    confine: Callable[[Station], Station] = unconfined
+    confine: Confine = unconfined
 
 
 class Move(NamedTuple):

@@ -104,7 +104,7 @@ def set_lens(
 
 
 def set_centre(view: Record, viewport: Rectangle, shift_q16: tuple[int, int]) -> None:
-    """Put the view's axis within half a pixel of the viewport's middle."""
+    """Put the view's axis within a pixel of the viewport's middle."""
     x, y, width, height = viewport
     x_q16, y_q16 = (2 * x + width << 15) + shift_q16[0], (2 * y + height << 15) + shift_q16[1]
     view["centre_x_q16"], view["centre_y_q16"] = x_q16, y_q16

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from psxr.camera import Station
 from psxr.camera.effects import Tint, eased
-from psxr.camera.shots import Move, Stop
+from psxr.camera.shots import Confine, Move, Stop
 from psxr.scene.framers import Framer, Lens
 from psxr.scene.schema import Beat, Mark, SceneCamera, Shot
 from psxr.scene.schema.beats import tidy_time
@@ -26,7 +26,7 @@ class Home(NamedTuple):
 
     described: SceneCamera
     station: Callable[[Fraction], Station]
-    confine: Callable[[Fraction], Callable[[Station], Station]]
+    confine: Callable[[Fraction], Confine]
     lens: Lens
 
 
@@ -113,11 +113,9 @@ class _Playing:
 
     def _stop(self, shot: Shot, mark: Mark, time: Fraction) -> Stop:
         places = self._stage.places
-        confine: Callable[[Station], Station]
         if shot.framing:
             with self._stage.blaming(shot.framing):
-                framing, base = self._framers[shot].fit(self._lens, time)
-            confine = functools.partial(framing.confine, aspect=self._lens.aspect)
+                base, confine = self._framers[shot].fit(self._lens, time)
         else:
             base, confine = self._home.station(time), self._home.confine(time)
         aim = places.point_at(mark.look_at, time)

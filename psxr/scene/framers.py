@@ -1,5 +1,6 @@
 """A scene's framing tables, solved for the subjects as they stand at a moment."""
 
+import functools
 import itertools
 from fractions import Fraction
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from psxr.camera import Framing, Station
 from psxr.camera.framing import DEFAULT_FILL
 from psxr.camera.geometry import between
+from psxr.camera.shots import Confine
 from psxr.errors import Error
 from psxr.scene.places import Place
 from psxr.scene.schema import Billboard, Object, SceneFraming
@@ -66,10 +68,13 @@ class Framer:
             corners = itertools.product(*zip(*table.box, strict=True))
             self._parts.append((Place(None, _ORIGIN), np.array(list(corners), np.float64)))
         self._parts = self._parts or [(Place(None, _ORIGIN), stage.outline)]
-        self._latest: tuple[object, Framing, Station] | None = None
+        self._latest: tuple[object, Station, Confine] | None = None
 
-    def fit(self, lens: Lens, time: Fraction) -> tuple[Framing, Station]:
-        """The problem at that moment, and its answer before the room has its say."""
+    def orbit(self, lens: Lens) -> tuple[float, float]:
+        return self._table.orbit or lens.orbit
+
+    def fit(self, lens: Lens, time: Fraction) -> tuple[Station, Confine]:
+        """The station that it would like, and what brings a station within its room."""
         table, origins = self._table, [place.at(time) for place, _ in self._parts]
         anchor, sun = self._stage.places.point_at(table.anchor, time), self._sun(time)
         question, latest = (lens, origins, anchor, sun), self._latest
@@ -80,7 +85,7 @@ class Framer:
                 points = np.concatenate([points - table.sweep, points + table.sweep])
             framing = Framing(
                 points,
-                orbit=table.orbit or lens.orbit,
+                orbit=self.orbit(lens),
                 fov=table.fov or lens.fov,
                 fill=min(table.fill, lens.most_fill),
                 anchor=anchor,
@@ -94,7 +99,8 @@ class Framer:
                 sun_height=table.sun_height,
                 orthographic=lens.orthographic,
             )
-            latest = self._latest = question, framing, framing.fit(lens.aspect)
+            confine = functools.lru_cache(2)(functools.partial(framing.confine, aspect=lens.aspect))
+            latest = self._latest = question, framing.fit(lens.aspect), confine
         return latest[1:]
 
     def _part(self, name: str) -> tuple[Place, NDArray[np.float64]]:

@@ -1,11 +1,14 @@
 """Flat drawing through a HUD's zoom and shake."""
 
+import itertools
 from typing import NamedTuple
 
 from psxr.camera import Effects
 from psxr.gpu import packets, screen
 from psxr.gpu.packets import command
 from psxr.gpu.screen import Box, Ink, Source
+
+Knot = tuple[int, int]  # A pixel and its texel.
 
 
 class Pen(NamedTuple):
@@ -32,19 +35,21 @@ class Pen(NamedTuple):
         drawn = self._box(box)
         if drawn[2:] == box[2:]:
             return screen.sprite(drawn, source, ink, self.area)
-        # The GPU cannot scale a rectangle, so this takes a quad.
-        if not (shown := screen.intersection(drawn, self.area)):
-            return []
+        # The GPU cannot scale a rectangle, so this takes quads.
         red, green, blue = ((channel + 1) // 2 for channel in ink.color)
         opcode = packets.POLYGON | packets.QUAD | packets.TEXTURED
         opcode |= packets.BLENDED * (ink.blend is not None)
-        words = [command(packets.DRAW_MODE, 0), command(opcode, packets.color(red, green, blue))]
         attributes = source.palette, source.page | packets.blending(ink.blend or 0), 0, 0
-        for corner, attribute in enumerate(attributes):
-            x, y = shown[0] + shown[2] * (corner & 1), shown[1] + shown[3] * (corner >> 1)
-            u = _texel(source.u, box[2], x - drawn[0], drawn[2])
-            v = _texel(source.v, box[3], y - drawn[1], drawn[3])
-            words += packets.position(x, y), packets.texel(u, v, attribute)
+        across, down = (
+            _spans(first, box[2 + axis], drawn[axis::2], self.area[axis::2])
+            for axis, first in enumerate((source.u, source.v))
+        )
+        words = [command(packets.DRAW_MODE, 0)]
+        for rows, columns in itertools.product(down, across):
+            words.append(command(opcode, packets.color(red, green, blue)))
+            corners = itertools.product(rows, columns)
+            for ((y, v), (x, u)), attribute in zip(corners, attributes, strict=True):
+                words += packets.position(x, y), packets.texel(u, v, attribute)
         return words
 
     def _point(self, x: int, y: int) -> tuple[int, int]:
@@ -63,6 +68,19 @@ class Pen(NamedTuple):
         return left, top, right - left, bottom - top
 
 
-def _texel(first: int, texels: int, pixel: int, pixels: int) -> int:
-    """The GPU rounds to the nearest texel, so an enlarged sprite must end on its own last one."""
-    return min(first + pixel * (texels - (pixels > texels)) // pixels, 255)
+def _spans(
+    first: int, texels: int, drawn: tuple[int, ...], clip: tuple[int, ...]
+) -> list[tuple[Knot, Knot]]:
+    """The quads along one axis. `drawn` and `clip` are each a start and a length."""
+    (start, pixels), last = drawn, first + texels - 1
+    knots = [(start, first), (start + pixels, min(last + 1, 255))]
+    if half := pixels // (2 * texels):
+        # A corner's UV means its texel's middle, so the outer halves need quads of their own.
+        knots[1:] = (start + half, first), (start + pixels - half, last), (start + pixels, last)
+    spans = []
+    for (a, a_texel), (b, b_texel) in itertools.pairwise(knots):
+        ends = max(a, clip[0]), min(b, clip[0] + clip[1])
+        if ends[0] < ends[1]:
+            low, high = ((x, a_texel + (b_texel - a_texel) * (x - a) // (b - a)) for x in ends)
+            spans.append((low, high))
+    return spans

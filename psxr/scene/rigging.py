@@ -2,7 +2,6 @@
 
 import bisect
 import functools
-from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -10,7 +9,7 @@ from psxr.camera import MAX_FOV, MIN_FOV, Camera, Station
 from psxr.camera.framing import DEFAULT_ORBIT
 from psxr.camera.geometry import along, between, length
 from psxr.camera.motion import MAX_ORBIT_PITCH
-from psxr.camera.shots import unconfined
+from psxr.camera.shots import Confine, unconfined
 from psxr.camera.units import MIN_ORTHO_HEIGHT
 from psxr.scene.framers import Framer, Lens, whole_scene_station
 from psxr.scene.saved_cameras import SavedCamera
@@ -90,12 +89,9 @@ class Rigging:
     def followed(self, time: Fraction, section: int) -> Triple:
         return self.aim(time, section) or self._solved.aim
 
-    def confiner(self, time: Fraction) -> Callable[[Station], Station]:
+    def confiner(self, time: Fraction) -> Confine:
         """What keeps a station within the room of the camera's own framing."""
-        if not self._framer:
-            return unconfined
-        lens = self.lens(time)
-        return functools.partial(self._framer.fit(lens, time)[0].confine, aspect=lens.aspect)
+        return self._framer.fit(self.lens(time), time)[1] if self._framer else unconfined
 
     def orbit(self, time: Fraction) -> tuple[float, float]:
         described = self._described
@@ -122,10 +118,11 @@ class Rigging:
 
     def _frame(self, framer: Framer, camera: Camera, time: Fraction) -> float:
         lens = self.lens(time)
-        framing, station = framer.fit(lens, time)
+        station, confine = framer.fit(lens, time)
         turn = (self._described.orbit_speed or 0) * float(time) % 360
-        station = framing.confine(station.moved(turn) if turn else station, lens.aspect)
-        camera.angles = 0, framing.orbit[1] + turn, 0  # It decides the yaw of a view from above.
+        station = confine(station.moved(turn) if turn else station)
+        yaw = framer.orbit(lens)[1] + turn
+        camera.angles = 0, yaw, 0  # It decides the yaw of a view from above.
         station.camera(camera)
         return station.distance
 

@@ -46,7 +46,7 @@ def _onto_the_grid(view: View, pixel_aspect: float) -> tuple[int, int]:
     def remainder_q16(row: fixed.Vector, widening_q12: int) -> int:
         # Rounded up, since the pipeline rounds the vertex's own part down.
         eye_q16 = -(-fixed.dot(row, view.position) * view.ortho_scale_q16 * widening_q12 >> 36)
-        return (eye_q16 + fixed.ONE_Q16 // 2) % fixed.ONE_Q16 - fixed.ONE_Q16 // 2
+        return eye_q16 % fixed.ONE_Q16
 
     right, down, _ = view.rotation
     return remainder_q16(right, round(fixed.ONE / pixel_aspect)), remainder_q16(down, fixed.ONE)

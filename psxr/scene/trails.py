@@ -18,6 +18,7 @@ from psxr.scene.schema.cameras import CHASE_KEYS
 MAX_FRAMES = 3_000_000  # Over a day at 30 frames a second.
 
 _CHUNK = 64
+_INSTANT = Fraction(1, 1_000_000)
 
 
 class Trail:
@@ -30,7 +31,8 @@ class Trail:
         self._chaser = Camera()
         for name in CHASE_KEYS:
             setattr(self._chaser, name, getattr(described, name))
-        self._events = sorted({*key_times, *rigging.section_times})
+        just_before = (time - _INSTANT for time in key_times)  # A key can be a jump.
+        self._events = sorted({*key_times, *just_before, *rigging.section_times})
         self._chunks: list[NDArray[np.int64]] = []
         self._lock = threading.Lock()
         self._time, self._section = START, rigging.section_at(START)

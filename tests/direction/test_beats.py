@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+
+import psxr
+from psxr.scene.schema import Beat
+from tests.direction.pictures import (
+    BLACK,
+    BLUE,
+    WHITE,
+    block,
+    middle,
+    positions,
+    scene,
+    touches_an_edge,
+    where,
+)
+from tests.support import box_of
+
+WALK = [{"time": 0, "position": (0, 0, 0)}, {"time": 8, "position": (8, 0, 0)}]
+FOLLOW = {"target": "hero", "distance": 5, "orbit": (15, 0), "smoothing": 4}
+SWING = {"seconds": 2, "end": {"turn": 150, "scale": 1.4, "lift": 0.3, "roll": 10, "fov": 40}}
+TALK = {
+    "name": "talk",
+    "shot": [
+        {
+            "line": [
+                {"text": "Who goes there?"},
+                {"text": "Me.", "name": "reply", "delay": 0.5, "seconds": 1},
+            ]
+        },
+        {"seconds": 0.1, "cue": [{"name": "door", "value": 3}]},
+        {"seconds": 0.2},
+    ],
+}
+
+
+def staged(*beats, **keys):
+    keys = {"seconds": 6, "cameras": [FOLLOW], "background": BLUE, **keys}
+    return scene(objects=[block(name="hero", keys=WALK)], beats=beats, **keys)
+
+
+def test_lines_set_the_length_which_is_known_without_rendering():
+    assert Beat.from_table(TALK).duration == 2 + 1.5 + 0.3
+    assert scene(beats=[TALK, TALK]).seconds == 2 * 3.8 + 0.5
+
+
+def test_each_cue_is_reported_once_in_its_frame():
+    renderer = psxr.Renderer(staged({**TALK, "time": 0.2}))
+    cues = [(n, cue.name, cue.value) for n in range(130) for cue in renderer.render(n).cues]
+    assert cues == [(6, "line", "Who goes there?"), (81, "reply", "Me."), (111, "door", 3)]
+
+
+@pytest.mark.parametrize("keys", [{}, {"skip": 1.1}, {"skip": 1.1, "hold": True}])
+def test_a_beat_leaves_the_follow_camera_and_hands_back_with_no_jump(keys):
+    beat = {"time": 1, "hand_back": 1, "shot": [SWING], **keys}
+    renderer, plain = (psxr.Renderer(staged(*beats, fps=240)) for beats in ([beat], []))
+    cameras = [renderer.camera_at(n) for n in range(200, 1000)]
+    path = np.array([(*each.position, *each.forward, *each.up, each.fov / 10) for each in cameras])
+    assert abs(np.diff(path, axis=0)).max() < 0.15
+    assert np.ptp(path[:, 2]) > 3
+    for number in (239, 960):
+        assert renderer.camera_at(number).view(240) == plain.camera_at(number).view(240)
+
+
+def test_a_held_beat_keeps_its_last_frame_until_the_next_carries_on_from_it():
+    path = positions(staged({"hold": True, "shot": [SWING]}, {"time": 4, "shot": [{"seconds": 1}]}))
+    assert np.ptp(path[60:121], axis=0).max() < 1e-3
+    assert path[-1] == pytest.approx(positions(staged())[-1])
+
+
+def test_skipping_brings_later_beats_and_unplayed_cues_forward():
+    story = staged(TALK, {"shot": [{"seconds": 1, "cue": [{"name": "next"}]}]})
+    renderer = psxr.Renderer(story)
+    renderer.render(30)
+    story["talk"].skip = 1
+    assert [(cue.name, cue.skipped) for cue in renderer.render(30).cues] == [
+        ("reply", True),
+        ("door", True),
+        ("next", False),
+    ]
+    assert not where(renderer.render(31), WHITE).any()
+
+
+def test_a_cut_is_immediate_and_its_aim_is_read_live():
+    cut = {"seconds": 2, "cut": True, "end": {"position": (3, 6, -7), "look_at": "hero"}}
+    story = staged({"shot": [{"seconds": 0.1}, {"seconds": 0.2}, cut]})
+    assert [tuple(at) == (3, 6, -7) for at in positions(story, range(8, 11))] == [False, True, True]
+    for number in (9, 40, 68):
+        assert middle(where(psxr.Renderer(story).render(number))) == pytest.approx(
+            (160, 120), abs=2
+        )
+
+
+def test_an_anchor_takes_its_object_or_else_its_default():
+    anchors = [
+        {"name": "head", "object": "hero", "offset": (0, 2, 0), "default": (9, 9, 9)},
+        {"name": "window", "default": (1, 2, 3)},
+    ]
+    shots = [{"seconds": 1, "cut": True, "end": {"position": name}} for name in ("window", "head")]
+    path = positions(staged({"shot": shots}, anchors=anchors), range(0, 31, 30))
+    assert path.tolist() == [[1, 2, 3], [1, 2, 0]]
+
+
+def test_letterbox_fades_and_subtitles_are_drawn():
+    shot = {"seconds": 3, "line": [{"text": "Hello", "delay": 1, "seconds": 1}]}
+    beat = {
+        "letterbox": 0.1,
+        "fade_in": 1,
+        "fade_out": 1,
+        "fade_color": "lime",
+        "hold": True,
+        "shot": [shot],
+    }
+    renderer = psxr.Renderer(staged(beat))
+    assert where(renderer.render(0), (0, 255, 0)).all()
+    assert where(renderer.render(100), (0, 255, 0)).all()
+    assert renderer.render(15).rgb[30, 0].tolist() == pytest.approx((0, 128, 128), abs=9)
+    speaking = renderer.render(45)
+    assert box_of(where(speaking, BLUE)) == (0, 24, 319, 215)
+    assert middle(where(speaking, WHITE)) == pytest.approx((160, 228), abs=2)
+    assert where(renderer.render(60), BLACK)[216:].all()
+
+
+@pytest.mark.parametrize("size", [(184, 400), (320, 240), (569, 240)])
+def test_every_station_of_a_beat_is_in_the_room_with_its_subject_between_the_bars(size):
+    room = (-1.5, 0.2, -2), (4, 1.5, 2)
+    framing = {"subject": "hero", "room": room, "all_round": True, "fov": 30}
+    shot = {
+        "seconds": 2,
+        "framing": framing,
+        "start": {"turn": -90},
+        "end": {"turn": 120, "scale": 1.3},
+    }
+    story = staged({"letterbox": 0.15, "shot": [shot]}, size=size)
+    renderer, bar = psxr.Renderer(story), round(0.15 * size[1])
+    path = positions(story, range(60))
+    assert abs(path - path.clip(*room)).max() < 1e-3
+    for number in range(0, 60, 4):
+        subject = where(renderer.render(number))[bar:-bar]
+        assert subject.any()
+        assert not touches_an_edge(subject)
