@@ -59,7 +59,7 @@ MAX_INSTANCES = 2_000_000
 STAGE_LOCK = threading.RLock()
 
 _START = Fraction(0)
-_OUTLINE_MOMENTS = 24
+_OUTLINE_RATE, _FEWEST_MOMENTS, _MOST_MOMENTS = 15, 24, 240
 
 
 def stage_of(scene: Scene) -> "Stage":
@@ -189,9 +189,11 @@ class Stage:
 
     def _moments(self, prop: Prop) -> list[Fraction]:
         length = self.scene.time_of(self.scene.frame_count)
-        spans = length * prop.moves, prop.animator.seconds if prop.animator else 0
-        shares = [Fraction(i + 1, _OUTLINE_MOMENTS) for i in range(_OUTLINE_MOMENTS)]
-        return [_START, *(Fraction(span) * share for span in spans if span for share in shares)]
+        moments = [_START]
+        for span in (length * prop.moves, prop.animator.seconds if prop.animator else 0):
+            count = min(max(int(span * _OUTLINE_RATE), _FEWEST_MOMENTS), _MOST_MOMENTS)
+            moments += [Fraction(span) * (i + 1) / count for i in range(count) if span]
+        return moments
 
     def _choose_cameras(self) -> None:
         """With none that draws in the frame, one frames the scene."""
