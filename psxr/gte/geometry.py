@@ -34,7 +34,7 @@ def divide(h: int, z: int) -> int:
 
     Like the chip, it refines a guess from a table by one Newton step, so it is not exact.
     """
-    shift = 16 - bit_length(z)
+    shift: int = 16 - bit_length(z)
     divisor_q16 = z << shift
     guess_q8: int = pointer(_RECIPROCALS_Q8)[((divisor_q16 + 0x40) >> 7) - 0x100]
     correction_q16 = (0x2000080 - divisor_q16 * guess_q8) >> 8
@@ -50,7 +50,7 @@ def divide_saturated(h: int, z: int) -> int:
 
 @inline
 def _excess_bits(z: int) -> int:
-    return bit_length(z | 0xFFFF) - 16
+    return int(bit_length(z | 0xFFFF)) - 16
 
 
 @inline

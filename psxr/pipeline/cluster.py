@@ -53,7 +53,8 @@ def _corners_of(canvas: Canvas, face: Record) -> Corners:
 @subroutine
 def _project_vertices(canvas: Canvas, batch: Batch, transform: Transform) -> None:
     view, vertices = canvas.viewpoint, pointer(canvas.scratch.cluster_vertices)
-    count = batch.cluster.corner_count
+    # Corners that lie together at rest may part when they are posed.
+    count = batch.cluster.corner_count if batch.instance.posed else batch.cluster.point_count
     for i in range(count):
         vertex, steps = vertices[i], vector(advance(batch.positions, 3 * batch.corners[i].vertex))
         vertex.x, vertex.y, vertex.z = to_view(transform, steps)
@@ -61,6 +62,10 @@ def _project_vertices(canvas: Canvas, batch: Batch, transform: Transform) -> Non
         put_on_screen(view, vertices[i])
     for i in range(count):
         set_outcode(view, vertices[i])
+    for i in range(count, batch.cluster.corner_count):
+        vertex, twin = vertices[i], vertices[batch.corners[i].twin]
+        vertex.outcode, vertex.shaded_for, vertex.sx, vertex.sy = twin.outcode, 0, twin.sx, twin.sy
+        vertex.x, vertex.y, vertex.z = twin.x, twin.y, twin.z
 
 
 @subroutine

@@ -13,8 +13,17 @@ from numpy.typing import NDArray
 from psxr.assets.mesh import NO_CORNER
 from psxr.fixed import subtract
 from psxr.jit import inline, kernel, subroutine
+from psxr.jit.pointers import copy_record
 from psxr.pipeline.canvas import CLUSTER_VERTICES
-from psxr.pipeline.records import Floats, Record, float_cross, float_dot, record_type, vector
+from psxr.pipeline.records import (
+    Floats,
+    Record,
+    float_cross,
+    float_dot,
+    new_record,
+    record_type,
+    vector,
+)
 
 _NO_AXIS = 6  # Axes count +X, -X, +Y, -Y, +Z, -Z from 0.
 
@@ -29,13 +38,20 @@ CLUSTER = record_type(
     face_count="i4",
     first_corner="i4",
     corner_count="i4",
+    point_count="i4",  # These corners come first. Each of the rest lies where its twin does.
     centre=("i4", 3),
     radius="i4",
     cone_axis=("f4", 3),
     cone_sine="f4",  # Of the widest angle between the axis and a face's normal.
 )
-CORNER = record_type(vertex="u4", color=("u1", 3), u_q8="i4", v_q8="i4")
+CORNER = record_type(vertex="u4", color=("u1", 3), twin="u1", u_q8="i4", v_q8="i4")
 FACE = record_type(corners=("u1", 4), axis="u1")  # The axis that it faces along, if any.
+
+
+_SLOTS = 2 * CLUSTER_VERTICES
+_SORTING = record_type(
+    slots=("i2", _SLOTS), places=("u1", CLUSTER_VERTICES), corners=(CORNER, CLUSTER_VERTICES)
+)
 
 
 class Vertices(NamedTuple):
@@ -68,6 +84,7 @@ def cluster_faces(
     room = Clusters(np.empty(count, CLUSTER), np.empty(count, FACE), np.empty(4 * count, CORNER))
     newest_corner = np.full(len(positions), -1, np.int64)
     clusters, corners = _cluster(positions, colors, faces, newest_corner, room)
+    _put_points_first(positions, room.clusters[:clusters], room, new_record(_SORTING))
     return Clusters(room.clusters[:clusters], room.faces, room.corners[:corners])
 
 
@@ -176,3 +193,41 @@ def _cluster(
         _bound_by_sphere(out.clusters[i], positions, out)
         _bound_by_cone(out.clusters[i], positions, faces)
     return clusters, corners
+
+
+@inline
+def _find_twins(positions: NDArray[np.int32], corners: NDArray[np.void], slots: Record) -> int:
+    """Point each corner to the first that lies where it does. Count those that are the first."""
+    points = 0
+    for slot in range(_SLOTS):
+        slots[slot] = -1
+    for i, corner in enumerate(corners):
+        x, y, z = point = vector(positions[corner.vertex])
+        slot = (x * 73_856_093 ^ y * 19_349_663 ^ z * 83_492_791) * 0x9E3779B1 >> 40 & _SLOTS - 1
+        while slots[slot] >= 0 and vector(positions[corners[slots[slot]].vertex]) != point:
+            slot = slot + 1 & _SLOTS - 1
+        if slots[slot] < 0:
+            slots[slot], points = i, points + 1
+        corner.twin = slots[slot]
+    return points
+
+
+@kernel
+def _put_points_first(
+    positions: NDArray[np.int32], clusters: NDArray[np.void], out: Clusters, work: Record
+) -> None:
+    """Hard edges and seams give one point several corners, and it need be projected only once."""
+    for cluster in clusters:
+        corners = out.corners[cluster.first_corner :][: cluster.corner_count]
+        points = 0
+        cluster.point_count = others = _find_twins(positions, corners, work.slots)
+        for i, corner in enumerate(corners):
+            work.places[i] = points if corner.twin == i else others
+            points, others = points + (corner.twin == i), others + (corner.twin != i)
+            corner.twin = work.places[corner.twin]
+            copy_record(work.corners[work.places[i]], corner)
+        for i, corner in enumerate(corners):
+            copy_record(corner, work.corners[i])
+        for face in out.faces[cluster.first_face :][: cluster.face_count]:
+            for i in range(4):
+                face.corners[i] = work.places[face.corners[i]]

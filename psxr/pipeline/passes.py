@@ -61,8 +61,10 @@ def _write_textured(
         write_state(out, outline.bucket, TEXTURE_WINDOW, window)
 
 
-@subroutine
-def write_plain(canvas: Canvas, outline: Outline, blend: int, colors: Four, size: int) -> None:
+@inline
+def write_plain_inline(
+    canvas: Canvas, outline: Outline, blend: int, colors: Four, size: int
+) -> None:
     """An untextured polygon or, given a size, a rectangle."""
     out, marks = canvas.out, canvas.viewpoint.marks_pixels
     options = 0 if blend == OPAQUE else BLENDED
@@ -78,6 +80,9 @@ def write_plain(canvas: Canvas, outline: Outline, blend: int, colors: Four, size
         write_blend_mode(canvas, outline.bucket, blend)
 
 
+write_plain = out_of_line(write_plain_inline)
+
+
 @inline
 def _colors(corners: Corners) -> Four:
     a, b, c, d = corners
@@ -90,10 +95,11 @@ def _hazes(corners: Corners) -> Four:
     return int64(a.haze), int64(b.haze), int64(c.haze), int64(d.haze)
 
 
-@subroutine
-def _mean(surface: Record, vertex: Record) -> int:
+@inline
+def mean_color(surface: Record, vertex: Record) -> int:
     """The colour that a vertex would have if all texels were alike, with its fog."""
-    color, haze = 0, vertex.haze * (surface.fogging == Fogging.UNDERLAID)
+    color, haze = 0, vertex.haze * (surface.fogging >= Fogging.UNDERLAID)
+    haze <<= surface.fogging == Fogging.OVERLAID  # Blending will halve it again.
     for i in range(3):
         channel = (surface.mean_color[i] * (vertex.color >> 8 * i & 255) >> 7) + (
             haze >> 8 * i & 255
@@ -173,7 +179,12 @@ def write_face_inline(canvas: Canvas, surface: Record, corners: Corners, count: 
     a, b, c, d = corners
     averaged = surface.averages and repeats_too_often(surface.skin, corners)
     if averaged:
-        colors = _mean(surface, a), _mean(surface, b), _mean(surface, c), _mean(surface, d)
+        colors = (
+            mean_color(surface, a),
+            mean_color(surface, b),
+            mean_color(surface, c),
+            mean_color(surface, d),
+        )
     if averaged or not surface.textured:
         write_plain(canvas, outline, int64(surface.blend), colors, 0)
         return

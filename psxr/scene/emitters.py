@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from psxr import fixed
-from psxr.pipeline.particles import TRAIL_RATE, Shape
+from psxr.pipeline.emitter import TRAIL_RATE, Shape
 from psxr.pipeline.records import Record
 from psxr.scene.schema import Emitter
 from psxr.scene.schema.values import Triple, pair, rgb, triple
@@ -19,6 +19,7 @@ def describe_emitter(row: Record, emitter: Emitter, surface: int) -> None:
     """Fill in all that stays the same from frame to frame."""
     row["flat"], row["shape"] = emitter.mode == "2d", Shape[emitter.shape.upper()]
     row["seed"], row["surface"] = emitter.seed, surface
+    row["cycle"] = max(round(emitter.rate * emitter.period), 1) if emitter.period else 0
     row["interval"], row["lifetime"] = 1 / emitter.rate, emitter.lifetime
     row["velocity"] = emitter.velocity, emitter.end_velocity or emitter.velocity
     row["spread"], row["gravity"] = emitter.spread, emitter.gravity

@@ -19,9 +19,9 @@ from psxr.assets.textures import PackedTextures, TextureUse, pack
 from psxr.camera import Station
 from psxr.errors import Error
 from psxr.gpu.screen import Box
+from psxr.pipeline.emitter import EMITTER
 from psxr.pipeline.geometry import Vertices, join_clusters
 from psxr.pipeline.instance import INSTANCE, Anchor
-from psxr.pipeline.particles import EMITTER
 from psxr.pipeline.surface import SURFACE, set_surface
 from psxr.pipeline.view import FogMode
 from psxr.scene.baking import BakedMesh

@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from psxr.assets import Model
+import numpy as np
+
+from psxr.assets import Mesh, Model
+from psxr.assets.space import dot
 from psxr.camera.framing import DEFAULT_ORBIT
 from psxr.scene.library import Library
 from psxr.scene.schema import Object, Scene
 
 _LONGEST_SIDE = 3
-_FLAT = 0.02  # A model this much thinner than it is long would vanish when seen from behind.
+_ONE_WAY = 0.3  # A closed surface faces all ways equally, and a flat one has 1.
 _SHOWY_CLIPS = ("walk", "run", "idle")
 
 
@@ -31,14 +34,23 @@ def finish_turntable(scene: Scene, library: Library) -> None:
     """Choose what depends on the model and the overrides, so that the end meets the start."""
     for thing in scene.objects[:1]:
         model = library.model(thing)
-        sides = model.mesh.positions.max(axis=0) - model.mesh.positions.min(axis=0)
-        if thing.double_sided is None and sides.min() < _FLAT * sides.max():
+        if thing.double_sided is None and _is_a_sheet(model.mesh):
             thing.double_sided = True
         if model.clips and not thing.plays:
             _loop_a_clip(scene, thing, model)
     for camera in scene.cameras:
         if camera.follows and camera.orbit_speed is None:
             camera.orbit_speed = 360 / float(scene.time_of(scene.frame_count))
+
+
+def _is_a_sheet(mesh: Mesh) -> bool:
+    """Do its faces mostly look one way, other than up? It would vanish for part of the turn."""
+    a, b, c, d = mesh.faces.T
+    points = mesh.positions
+    areas = np.cross(points[b] - points[c], points[np.where(d < 0, c, d)] - points[a])
+    net = areas.sum(axis=0)
+    net[1] = min(net[1], 0)
+    return bool(np.sqrt(dot(net, net)) > _ONE_WAY * np.sqrt(dot(areas, areas)).sum())
 
 
 def _loop_a_clip(scene: Scene, thing: Object, model: Model) -> None:

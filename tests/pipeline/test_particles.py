@@ -137,3 +137,17 @@ def test_a_billboard_faces_the_screen_or_stays_upright(upright, height, yaw):
     assert np.divide((right + 1 - left, bottom + 1 - top), focal_px(fov=15) / 20) == pytest.approx(
         (1, height), abs=0.06
     )
+
+
+def test_particles_repeat_after_their_period():
+    keys = {"spread": (1, 1, 0), "rate": 50, "period": 2}
+
+    assert np.array_equal(ink(0, **keys), ink(60, **keys))
+    assert not np.array_equal(ink(0, **keys), ink(30, **keys))
+
+
+def test_a_round_particle_of_one_pixel_still_shows():
+    disc = np.pad(np.full((4, 4, 4), (248, 0, 0, 255), np.uint8), ((2, 2), (2, 2), (0, 0)))
+    frame = render(emitters=[emitter(mode="2d", rate=1, size=0.001, texture=disc)])
+
+    assert levels(frame).sum(axis=(0, 1)).tolist() == [31, 0, 0]

@@ -204,7 +204,9 @@ def _section(field: Field, path: str, value: Any) -> Any:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        value = value.tolist()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return int(value)  # 240.0 will do for a whole number, and 240 for any.
     return [_plain(item) for item in value] if isinstance(value, list | tuple) else value
 
 

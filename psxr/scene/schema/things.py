@@ -71,6 +71,8 @@ class Thing(Keyed, Appearance):
     def check(self) -> None:
         Keyed.check(self)
         Appearance.check(self)
+        if self.scale in (0, (0, 0, 0)) and not self.keys:
+            raise BadValue("scale", "expected a size, not 0; hide it with visible = false")
 
 
 class Play(Section):
@@ -138,6 +140,7 @@ class Emitter(Thing):
     lifetime: Duration = 1
     start: Seconds | None = None  # By default it has always been running.
     stop: Seconds | None = None
+    period: Duration | None = None  # Seconds after which the same particles come again.
     seed: Annotated[int, whole(0, 1_000_000)] = 0
     shape: Literal["point", "ring", "disc", "box", "sphere"] = "point"
     extent: Annotated[

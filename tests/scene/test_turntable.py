@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+import psxr
+from psxr.assets import MODEL_SUFFIXES
+
+
+def test_every_model_shows_from_every_side_and_loops_with_no_seam(shared):
+    paths = [
+        path for path in (shared / "models").rglob("*") if path.suffix.lower() in MODEL_SUFFIXES
+    ]
+    assert len(paths) > 40
+    for path in paths:
+        scene = psxr.load(path, {"background": "transparent"})
+        renderer, count = psxr.Renderer(scene), scene.frame_count
+        areas = sorted(np.count_nonzero(renderer.render(count * i // 8).coverage) for i in range(8))
+        first, again = renderer.render(0), renderer.render(count)
+
+        assert areas[2] > 300, path  # A flat model is edge on twice.
+        assert np.mean(first.pixels != again.pixels) < 0.002, path
+
+
+@pytest.mark.parametrize(
+    ("name", "clip"), [("fox/Fox.glb", "Walk"), ("kaykit-knight/Knight.glb", "Walking_A")]
+)
+def test_an_animated_model_plays_a_clip(shared, name, clip):
+    scene = psxr.load(shared / "models" / name, {"camera.orbit_speed": 0})
+    renderer = psxr.Renderer(scene)
+
+    assert scene.objects[0].clip == clip
+    assert np.mean(renderer.render(0).pixels != renderer.render(8).pixels) > 0.02
+
+
+def test_hidden_nodes_are_not_drawn(shared):
+    def faces(**overrides):
+        scene = psxr.load(shared / "models/kaykit-knight/Knight.glb", overrides)
+        return psxr.Renderer(scene).render(0).stats.faces
+
+    assert faces(**{"object.hide": ["*Sword*", "*Shield*"]}) < 0.8 * faces()
+
+
+def test_instances_of_one_model_are_posed_apart(shared):
+    def fox(x, **keys):
+        return psxr.Object(
+            model=shared / "models/fox/Fox.glb",
+            fit=2,
+            position=(x, 0, 0),
+            rotation=(0, 90, 0),
+            **keys,
+        )
+
+    def picture(*objects):
+        return (
+            psxr.Renderer(psxr.Scene(objects=objects, cameras=[{"position": (0, 0, 5)}]))
+            .render(9)
+            .pixels
+        )
+
+    walker, runner = (
+        fox(-1.5, clip="Walk"),
+        fox(1.5, plays=[{"clip": "Survey", "seconds": 0.2}, {"clip": "Run", "fade": 0.5}]),
+    )
+
+    assert np.array_equal(picture(walker, runner), picture(walker) | picture(runner))
