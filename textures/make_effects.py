@@ -1,4 +1,4 @@
-"""Flames, smoke, water and what chrome reflects."""
+"""Flames, smoke, snow, water and what chrome reflects."""
 
 import numpy as np
 from paint import Canvas, ramp
@@ -35,6 +35,12 @@ def smoke():
     return puff
 
 
+def flake():
+    speck = Canvas("flake", 8, 8)
+    speck.paint(speck.disc(4, 4, 3.8), ramp(speck.distance(4, 4, 4), "white", "white", "#b8c0d0"))
+    return speck
+
+
 def water():
     pool = Canvas("water", 64, 64)
     crests = 1 - abs(pool.noise(11) + pool.noise(6) * 0.5)
@@ -53,6 +59,6 @@ def chrome():
 
 
 if __name__ == "__main__":
-    for make in (halo, flame, smoke, water):
+    for make in (halo, flame, smoke, flake, water):
         make().save()
     chrome().save(64)
