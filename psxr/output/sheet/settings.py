@@ -5,10 +5,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from psxr.scene.schema import BadValue, Section
-from psxr.scene.schema.cameras import Fov
 from psxr.scene.schema.scene import FrameSize
 from psxr.scene.schema.section import Expect
-from psxr.scene.schema.values import Angle, Names, between, whole
+from psxr.scene.schema.values import Angle, Fov, Names, between, whole
 
 MAX_POSES = 1024
 
