@@ -33,9 +33,10 @@ def test_resume_finishes_a_folder_and_a_shorter_render_says_what_it_removed(tmp_
 
 def test_a_gpu_dump_replays_as_the_frames(tmp_path):
     words = ["render", write_scene(tmp_path), "--size", "320x240", "--frames", "0:2", "-o"]
+    dump = tmp_path / "a.psxgpu"
     run_psxr(*words, tmp_path / "frames")
 
-    assert "Wrote 2 frames" in run_psxr(*words, dump := tmp_path / "a.psxgpu").stdout
+    assert "Wrote 2 frames" in run_psxr(*words, dump).stdout
     run_psxr("replay", dump, "-o", tmp_path / "replayed")
     for name in frame_names(range(2)):
         assert (pixels(tmp_path / "replayed" / name) == pixels(tmp_path / "frames" / name)).all()
