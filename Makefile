@@ -24,6 +24,7 @@ lint: .venv/installed
 bench: .venv/installed
 	-$(BIN)/python -m pip install --quiet panda3d
 	-$(BIN)/python -m pip install --quiet moderngl
-	-$(BIN)/python -m pip install --quiet pixelmatch
+	-$(BIN)/python -m pip install --quiet pybind11-pixelmatch
+	-$(BIN)/python -m pip install --quiet pixelmatch-fast
 	-bench/install_system_peers
 	$(BIN)/python -m bench $(NAMES)

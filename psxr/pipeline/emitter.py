@@ -1,4 +1,4 @@
-"""Where particles are. Each is a function of its number and its age, so a frame needs no earlier frame."""
+"""Where particles are: a function of number and age, so that a frame needs no earlier frame."""
 
 import enum
 

@@ -15,7 +15,8 @@ def floor(near):
 
 def test_2400_textured_quads_fit_and_a_full_arena_names_the_frame_the_bytes_and_the_heaviest():
     assert render(objects=[tiles(2400)], profile="console").stats.arena_bytes == 2400 * 52
-    message = r"frame 7: needs 127,400 bytes .* holds 125,000.*object\[1\] crowd \(124,800\), object\[0\] \(2,600\)"
+    message = r"frame 7: needs 127,400 bytes .* holds 125,000.*"
+    message += r"object\[1\] crowd \(124,800\), object\[0\] \(2,600\)"
     with pytest.raises(psxr.Error, match=message):
         render(7, objects=[tiles(50), tiles(2400, name="crowd")], profile="console")
 

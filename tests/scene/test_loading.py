@@ -205,7 +205,8 @@ def test_any_value_for_any_key_gives_a_picture_or_an_error(load):
             if field.section:
                 yield from keys_of(field.section, f"{prefix}{field.key}.")
 
-    values = "0 -1 1 0.001 1e5 1e300 nan true red héro skin.png [] [0,0] [1,1] [0,0,0] [9,9,9] [1e5,-1e5,1e5] [[1]] {} [{}]"
+    values = "0 -1 1 0.001 1e5 1e300 nan true red héro skin.png"
+    values += " [] [0,0] [1,1] [0,0,0] [9,9,9] [1e5,-1e5,1e5] [[1]] {} [{}]"
     rng, keys, pictures = random.Random(1), list(keys_of(psxr.Scene)), 0
     for _ in range(1500):
         assignment = f"{rng.choice(keys)}={rng.choice(values.split())}"

@@ -1,0 +1,50 @@
+"""The scene schema as JSON Schema, for editors."""
+
+from typing import Any
+
+import msgspec
+
+from psxr.scene.schema.scene import Scene
+from psxr.scene.schema.section import Field, Section, fields
+
+
+def json_schema() -> dict[str, Any]:
+    tables: dict[str, Any] = {}
+    top = _table(Scene, tables)
+    return {"$schema": "http://json-schema.org/draft-07/schema#", **top, "definitions": tables}
+
+
+def _table(kind: type[Section], tables: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "description": (kind.__doc__ or kind.__name__).splitlines()[0],
+        "properties": {field.key: _value(field, tables) for field in fields(kind).values()},
+        "required": [field.key for field in fields(kind).values() if field.required],
+        "additionalProperties": False,
+    }
+
+
+def _value(field: Field, tables: dict[str, Any]) -> dict[str, Any]:
+    if field.section:
+        name = field.section.__name__
+        if name not in tables:
+            tables[name] = _table(field.section, tables)
+        reference = {"$ref": f"#/definitions/{name}"}
+        return {"type": "array", "items": reference} if field.many else reference
+    forms = [_in_draft_7(msgspec.json.schema(form)) for form in field.forms]
+    schema = {"description": field.expect.description, "anyOf": forms}
+    return (
+        schema if field.required or field.default is None else {**schema, "default": field.default}
+    )
+
+
+def _in_draft_7(schema: Any) -> Any:
+    """TOML editors know this draft, in which a tuple's members are its `items`."""
+    if isinstance(schema, list):
+        return [_in_draft_7(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    converted = {key: _in_draft_7(value) for key, value in schema.items()}
+    if "prefixItems" in converted:
+        converted["items"] = converted.pop("prefixItems")
+    return converted
