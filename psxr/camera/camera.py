@@ -230,6 +230,20 @@ class Camera(Smoothed):
         if self._target is not None:
             self.target = self._target
 
+    def carried_to(self, point: Target) -> Self:
+        """Return a copy that follows a point, with no more left to catch up than this one has."""
+        twin = self.copy()
+        twin._state["target"], twin._target = self._locate(point), point
+        twin._settle()
+        return twin
+
+    def turned_to(self, yaw: float) -> Self:
+        """Return a copy at another yaw of its orbit. The yaw is not checked."""
+        twin = self.copy()
+        twin._state["orbit"][1] = fixed.wrap_angle(fixed.from_degrees(yaw))
+        twin._settle()
+        return twin
+
     def _locate(self, target: Target | None) -> fixed.Vector:
         return fixed.add(locate("target", target), locate("target_offset", self.target_offset))
 

@@ -109,12 +109,17 @@ class Framing:
             lift = float(top.max() - bottom.max()) / (cos_pitch * (1 / above + 1 / below))
             aim = along(aim, (0, 1, 0), lift)
             up, towards = up - lift * cos_pitch, towards - lift * sin_pitch
+        rightward, upward, backward = orbit_axes(pitch, yaw)
+        if self.anchor is None and not self.all_round:
+            # The same for the two sides.
+            spread = aspect * self.fill * nearness * towards
+            step = float((spread + right).max() - (spread - right).max()) / 2
+            aim, right = along(aim, rightward, step), right - step
         sides = abs(right) / (aspect * self.fill) + nearness * towards
         half = float(max(sides.max(), *(need.max() for need in needs())))
         depth = max(half / tangent, 0) + self.orthographic * float(towards.max())
         depth = max(depth, float(towards.max()) + _CLOSEST)
         half = max(half, _CLOSEST / 2) if self.orthographic else depth * tangent
-        _, upward, backward = orbit_axes(pitch, yaw)
         position = along(along(aim, backward, depth), upward, -raised * half)
         shown = 2 * half if self.orthographic else None
         return Station(position, aim, self.fov, 0, self.anchor_height, shown)

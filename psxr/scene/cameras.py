@@ -77,9 +77,13 @@ def _plain_camera() -> SceneCamera:
 
 
 def _stand_in(stage: Stage, described: SceneCamera, camera: Camera, time: Fraction) -> Take:
-    scene, camera = stage.scene, camera.copy()
+    scene, thing = stage.scene, camera.target
+    camera = (
+        camera.carried_to(position_at(thing, time))
+        if isinstance(thing, Thing) and not camera.paused
+        else camera.copy()
+    )
     viewport = described.viewport_in(scene.size)
-    camera.aspect = viewport[2] * (1 if described.picture else scene.pixel_aspect) / viewport[3]
-    if isinstance(thing := camera.target, Thing) and not camera.paused and not camera.is_smoothed:
-        camera.target = position_at(thing, time)
+    if camera.bounds:
+        camera.aspect = viewport[2] * (1 if described.picture else scene.pixel_aspect) / viewport[3]
     return take_of(scene, described, viewport, camera)

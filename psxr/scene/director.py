@@ -57,7 +57,7 @@ class Director:
         self._first: Take | None = None
         first = self.take(START)
         if not (moves or beats) and self._happenings.are_still and (rigging.orbits or not turns):
-            self._first, self._first_orbit = first, rigging.orbit(START)
+            self._first, self._first_yaw = first, rigging.orbit(START)[1]
 
     def take(self, time: Fraction) -> Take:
         """Its camera must not be changed."""
@@ -65,9 +65,8 @@ class Director:
             return self._take(*self._camera(time))
         if not (speed := self._described.orbit_speed):
             return first
-        camera, (pitch, yaw) = first.camera.copy(), self._first_orbit
-        camera.orbit = pitch, (yaw + speed * float(time)) % 360
-        return self._take(camera)
+        turn = speed * (time.numerator / time.denominator)
+        return self._take(first.camera.turned_to((self._first_yaw + turn) % 360))
 
     def _take(self, camera: Camera, dressing: Dressing | None = None) -> Take:
         return take_of(self._stage.scene, self._described, self._rigging.viewport, camera, dressing)
@@ -77,7 +76,8 @@ class Director:
             camera, _ = self._own_camera(time)
         station, dressing = (self._cutscenes and self._cutscenes.at(time)) or (None, None)
         if station:
-            station.camera(camera).bounds = None
+            with self._stage.blaming(self._described):
+                station.camera(camera).bounds = None
         return camera, dressing
 
     def _own_camera(self, time: Fraction) -> tuple[Camera, float]:

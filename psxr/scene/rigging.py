@@ -12,7 +12,6 @@ from psxr.camera.motion import MAX_ORBIT_PITCH
 from psxr.camera.shots import Confine, unconfined
 from psxr.camera.units import MIN_ORTHO_HEIGHT
 from psxr.scene.framers import Framer, Lens, whole_scene_station
-from psxr.scene.saved_cameras import SavedCamera
 from psxr.scene.schema import SceneCamera
 from psxr.scene.schema.values import Triple
 from psxr.scene.stage import Stage
@@ -36,7 +35,11 @@ class Rigging:
         self._is_placed = described.uses("position") or described.uses("rotation")
         self._aim_key = "target" if self._follows else "look_at"
         self._framer = described.framing and Framer(stage, described.framing, None)
-        self.saved = None if described.saved is None else SavedCamera(stage, described)
+        self.saved = None
+        if described.saved is not None:
+            from psxr.scene.saved_cameras import SavedCamera
+
+            self.saved = SavedCamera(stage, described)
         # For each section: which one's target holds, and the moment that it is paused at.
         self._sources: list[tuple[int, Fraction | None]] = [(0, None)]
         for i, (time, section) in enumerate(

@@ -83,6 +83,7 @@ class Stage:
         self.paths: dict[Section, str] = {}
         self.stations: dict[tuple[object, ...], Station] = {}  # Framings that have been solved.
         self.directors: dict[SceneCamera, Director] = {}
+        self._shapes: dict[Thing, tuple[object, NDArray[np.float64]]] = {}
         self._cues: tuple[int, dict[int, tuple[TimedCue, ...]]] = -1, {}
         self._edited: dict[Section, None] = {}
         for path, section in scene.walk():
@@ -183,9 +184,15 @@ class Stage:
 
     def shape_of(self, thing: Object | Billboard) -> NDArray[np.float64]:
         """Points around a thing's origin that stand for all its turns and poses."""
-        prop = self.props[thing]
-        shapes = [prop.outline(time) - position_at(thing, time) for time in self._moments(prop)]
-        return extreme_points(np.concatenate(shapes))
+        prop, pose = self.props[thing], (thing.rotation, thing.scale, thing.spin)
+        if thing not in self._shapes or self._shapes[thing][0] != pose:
+            shapes = [prop.outline(time) - position_at(thing, time) for time in self._moments(prop)]
+            # To a 20.12 step, so that where the thing stood leaves no trace in the last bits.
+            self._shapes[thing] = (
+                pose,
+                np.rint(extreme_points(np.concatenate(shapes)) * 4096) / 4096,
+            )
+        return self._shapes[thing][1]
 
     def _moments(self, prop: Prop) -> list[Fraction]:
         length = self.scene.time_of(self.scene.frame_count)
