@@ -175,6 +175,7 @@ def _draw_face(canvas: Canvas, batch: Batch, candidate: Record, fronts_are_shade
     if side == BACK or not fronts_are_shaded:
         _shade_face(canvas, batch, face, side)
     choose_sorting(canvas.scratch, corners, face.axis ^ (side == BACK) == batch.instance.up_axis)
+    canvas.scratch.layering = face.layering
     is_quad = face.corners[2] != face.corners[3]
     if is_large:
         draw_large_face(canvas, surface, corners, is_quad)

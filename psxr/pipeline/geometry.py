@@ -15,6 +15,7 @@ from psxr.fixed import subtract
 from psxr.jit import inline, kernel, subroutine
 from psxr.jit.pointers import copy_record
 from psxr.pipeline.canvas import CLUSTER_VERTICES
+from psxr.pipeline.layering import find_layering
 from psxr.pipeline.records import (
     Floats,
     Record,
@@ -45,7 +46,7 @@ CLUSTER = record_type(
     cone_sine="f4",  # Of the widest angle between the axis and a face's normal.
 )
 CORNER = record_type(vertex="u4", color=("u1", 3), twin="u1", u_q8="i4", v_q8="i4")
-FACE = record_type(corners=("u1", 4), axis="u1")  # The axis that it faces along, if any.
+FACE = record_type(corners=("u1", 4), axis="u1", layering="u1")  # It faces along its axis.
 
 
 _SLOTS = 2 * CLUSTER_VERTICES
@@ -84,6 +85,7 @@ def cluster_faces(
     room = Clusters(np.empty(count, CLUSTER), np.empty(count, FACE), np.empty(4 * count, CORNER))
     newest_corner = np.full(len(positions), -1, np.int64)
     clusters, corners = _cluster(positions, colors, faces, newest_corner, room)
+    room.faces["layering"] = find_layering(positions, faces.vertices)
     _put_points_first(positions, room.clusters[:clusters], room, new_record(_SORTING))
     return Clusters(room.clusters[:clusters], room.faces, room.corners[:corners])
 

@@ -8,7 +8,7 @@ from psxr.jit import inline, int64, kernel, subroutine
 from psxr.jit.pointers import copy_record, pointer
 from psxr.pipeline.canvas import CLUSTER_VERTICES, Canvas, for_kernels
 from psxr.pipeline.cut import draw_piece
-from psxr.pipeline.depth import measure_depth, nearness
+from psxr.pipeline.depth import nearness
 from psxr.pipeline.emitter import age_of, between, locate
 from psxr.pipeline.passes import mean_color, write_plain_inline
 from psxr.pipeline.records import Record
@@ -89,8 +89,7 @@ def _draw_textured(
     )
     picture, (columns, rows) = surface.skin.levels[0], emitter.pages
     row, column = divmod(min(int(life * emitter.page_count), emitter.page_count - 1), columns)
-    if canvas.out.has_depth:
-        measure_depth(view, start, surface.sort_bias_q12)
+    start.nearness = nearness(view, start.z + surface.sort_bias_q12)
     for i in range(4):
         corner, is_right, is_lower = vertices[i], i >> 1, i & 1
         copy_record(corner, start)
@@ -142,7 +141,7 @@ def draw_particles(
 ) -> None:
     """Add the packets of all living particles to the canvas's table."""
     canvas = for_kernels(given)
-    canvas.scratch.front, canvas.scratch.sort_farthest = -1, False
+    canvas.scratch.front, canvas.scratch.sort_farthest, canvas.scratch.layering = -1, False, 0
     for emitter in emitters:
         tally, alive = (
             canvas.out.tally,

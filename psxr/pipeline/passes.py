@@ -157,7 +157,7 @@ def _outline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> O
     if surface.backdrop:
         bucket = BACKDROP_BUCKET
     elif canvas.out.has_depth:
-        depths = corner_nearness(canvas.viewpoint, corners)
+        depths = corner_nearness(canvas.viewpoint, corners, canvas.scratch.layering)
     one_color = (
         surface.flat_packets
         and a.color == b.color == c.color == d.color

@@ -7,7 +7,7 @@ from psxr.fixed import Vector, subtract
 from psxr.gpu import packets
 from psxr.jit import inline, out_of_line, subroutine
 from psxr.pipeline.canvas import Canvas
-from psxr.pipeline.depth import measure_depth
+from psxr.pipeline.depth import nearness
 from psxr.pipeline.records import Record, float_dot, floats, matrix, vector
 from psxr.pipeline.surface import Fogging, Lighting
 from psxr.pipeline.vertex import position
@@ -77,7 +77,7 @@ def shade_inline(canvas: Canvas, surface: Record, vertex: Record) -> None:
     color = lit_color(view, surface, vertex)
     apply_fog(view, surface, vertex, color, fog_amount_q12(view, vertex.z))
     if canvas.out.has_depth:
-        measure_depth(view, vertex, surface.sort_bias_q12)
+        vertex.nearness = nearness(view, vertex.z + surface.sort_bias_q12)
 
 
 shade = out_of_line(shade_inline)

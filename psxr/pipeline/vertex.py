@@ -26,9 +26,7 @@ VERTEX = record_type(
     color="i4",  # Lit and fogged, as in a packet.
     haze="i4",  # The colour of the pass that adds fog.
     fog_q12="i4",
-    nearness="i4",  # These three are only for the depth buffer.
-    snap_x="f8",
-    snap_y="f8",
+    nearness="i4",  # Only for the depth buffer.
 )
 
 Corners = tuple[Record, Record, Record, Record]  # A B / C D. A triangle repeats C.

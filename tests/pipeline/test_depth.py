@@ -53,7 +53,8 @@ def test_faces_that_cross_need_the_buffer():
 
 
 @pytest.mark.parametrize("yaw", range(-60, 61, 15))
-def test_a_sign_two_millimetres_off_a_wall_does_not_fight_with_it(yaw):
+@pytest.mark.parametrize("shape", ["plane", "box"])
+def test_a_sign_two_millimetres_off_a_wall_does_not_fight_with_it(shape, yaw):
     def sign_pixels(*objects):
         camera = {"target": (0, 0, -3), "distance": 3, "orbit": (17, yaw)}
         frame = render(objects=objects, cameras=[camera], look={"depth": "buffer"})
@@ -61,7 +62,11 @@ def test_a_sign_two_millimetres_off_a_wall_does_not_fight_with_it(yaw):
 
     sign = wall(2.998, 0.7, color="red")
 
-    assert sign_pixels(wall(3, color="blue"), sign) >= 0.98 * sign_pixels(sign)
+    behind = psxr.Object(shape="box", size=2, position=(0, 0, -4), color="blue")
+
+    assert sign_pixels(
+        behind if shape == "box" else wall(3, color="blue"), sign
+    ) >= 0.98 * sign_pixels(sign)
 
 
 @pytest.mark.parametrize("depth", ["table", "buffer"])
@@ -84,3 +89,21 @@ def test_a_repeating_floor_shows_the_right_texels_but_for_warp():
 
     assert disagreement(floor, (1, 3, 5), (0, 0, 0), reach=4) < 0.002
     assert disagreement(floor, (1, 3, 5), (0, 0, 0), reach=0) > 0.02  # Some warp is the look.
+
+
+@pytest.mark.parametrize("yaw", [10, 35, 70])
+def test_the_hidden_sides_of_tiles_that_touch_stay_hidden(yaw):
+    tile = psxr.assets.box(1, 0.5, 1)
+    tile.colors[tile.normals[:, 1] < 1] = 0
+    tiles = psxr.Object(
+        model=tile,
+        position=(-10, 0, -10),
+        repeat={"count": (21, 1, 21), "step": (1, 0, 1)},
+        lit=False,
+    )
+    camera = {"target": (0, 0, 0), "distance": 5, "orbit": (37, yaw), "fov": 30}
+
+    assert (
+        render(objects=[tiles], cameras=[camera], look={"depth": "buffer"}).rgb.all(axis=2).mean()
+        > 0.999
+    )
