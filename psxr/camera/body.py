@@ -44,6 +44,7 @@ class Body(Effects):
 
     shake_size = number(0.15, 0, MAX_METRES, "metres")
     layers = Setting(ALL_LAYERS, layer_mask)
+    pixel_snap = Setting(True, lambda _, snaps: bool(snaps))  # Of an orthographic picture.
 
     def __init__(self, position: Numbers, angles: Numbers, fov: float) -> None:
         super().__init__()

@@ -1,6 +1,6 @@
 """From a frame to the picture that every format stores.
 
-Enlargement is by whole pixels, and also gives non-square pixels their shape.
+Enlargement by a scale repeats whole pixels, and also gives non-square pixels their shape.
 """
 
 from typing import NamedTuple
@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psxr.renderer import Frame
+from psxr.renderer.display import MAX_SCALE as MAX_SCALE
 from psxr.renderer.pixels import to_rgb, with_alpha
-
-MAX_SCALE = 16
 
 
 class Picture(NamedTuple):
@@ -36,18 +35,20 @@ class Picture(NamedTuple):
 
 
 def enlarge(frame: Frame, scale: int | None) -> Picture:
-    """Make each pixel `scale` high and as wide as it is shown. None leaves the frame as it is."""
-    if scale is None:
+    """As `Frame.enlarged`, but without storing the rows that only repeat."""
+    if scale is None or not only_repeats(frame, scale):
+        frame = frame.enlarged(scale)
         return Picture(frame.pixels, frame.coverage, 1)
-    width, shown = frame.size[0], enlarged_size(frame, scale)[0]
-    columns = (2 * np.arange(shown) + 1) * width // (2 * shown)
+    columns = frame.layout(scale).sources(0)
     coverage = None if frame.coverage is None else frame.coverage.take(columns, axis=1)
     return Picture(frame.pixels.take(columns, axis=1), coverage, scale)
 
 
+def only_repeats(frame: Frame, scale: int | None) -> bool:
+    """Is it enlarged with no bars, no filter, and no orthographic picture to move?"""
+    return frame.views.display is None if scale is None else not frame.views.pans
+
+
 def enlarged_size(frame: Frame, scale: int | None) -> tuple[int, int]:
     """The size of the picture that `enlarge` makes."""
-    if scale is None:
-        return frame.size
-    width, height = frame.size
-    return max(round(width * scale * frame.pixel_aspect), 1), height * scale
+    return frame.layout(scale).size

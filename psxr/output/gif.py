@@ -11,7 +11,7 @@ from PIL import GifImagePlugin, Image
 
 from psxr.assets.textures import palettes, words
 from psxr.errors import Error
-from psxr.output.enlarge import enlarge
+from psxr.output.enlarge import Picture, enlarge, only_repeats
 from psxr.output.parallel import map_in_order
 from psxr.output.patches import bounds, patch_over
 from psxr.output.reel import Reel
@@ -37,7 +37,7 @@ def write_gif(reel: Reel, file: BinaryIO) -> None:
         raise Error(f"a GIF holds {most:,} frames of {width}x{height} at most; write a video")
     delays = reel.delays(100, 0xFFFF)
     frames, counts = [], np.zeros(1 << 16, np.int64)
-    with reel.rendering(_as_words) as rendered:
+    with reel.rendering(lambda frame: _counted(frame, reel.scale)) as rendered:
         for frame, own_counts in rendered:
             frames.append(frame)
             counts[: len(own_counts)] += own_counts
@@ -45,12 +45,12 @@ def write_gif(reel: Reel, file: BinaryIO) -> None:
     palette, entry_of = _choose_palette(counts)
 
     def encode(i: int) -> bytes:
-        picture = enlarge(frames[i], reel.scale)
+        picture = _picture(frames[i], reel.scale)
         if reel.is_transparent and i:
             rows, columns = box = bounds(picture.pixels != words.HOLE)
             left, top, pixels = columns.start, rows.start * picture.repeats, picture.pixels[box]
         else:
-            before = enlarge(frames[i - 1], reel.scale) if i else None
+            before = _picture(frames[i - 1], reel.scale) if i else None
             left, top, (pixels, _, _) = patch_over(before, picture)
         image = Image.fromarray(entry_of.take(pixels).repeat(picture.repeats, axis=0))
         # A hole comes first in a palette.
@@ -65,15 +65,29 @@ def write_gif(reel: Reel, file: BinaryIO) -> None:
     file.write(b";")
 
 
-def _as_words(frame: Frame) -> tuple[Frame, NDArray[np.int64]]:
-    """The frame with its pixels as a texture's words, and how often each occurs."""
+def _counted(frame: Frame, scale: int | None) -> tuple[Frame, NDArray[np.int64]]:
+    """What `_picture` takes, at the frame's own size, and how often each word occurs."""
+    if only_repeats(frame, scale):
+        frame = _as_words(frame)
+        return frame, np.bincount(frame.pixels.ravel())
+    return frame, np.bincount(_picture(frame, scale).pixels.ravel())
+
+
+def _picture(frame: Frame, scale: int | None) -> Picture:
+    if only_repeats(frame, scale):
+        return enlarge(frame, scale)
+    return enlarge(_as_words(frame.enlarged(scale)), None)
+
+
+def _as_words(frame: Frame) -> Frame:
+    """The frame with its pixels as a texture's words."""
     pixels = frame.pixels | np.uint16(words.STP)  # This keeps black apart from a hole.
     if frame.coverage is not None:
         partial = (frame.coverage >= _LEAST_COVERAGE) & (frame.coverage < 255)
         if partial.any():
             pixels[partial] = words.solid(frame.array[partial, :3] >> 3)
         pixels[frame.coverage < _LEAST_COVERAGE] = words.HOLE
-    return replace(frame, pixels=pixels, coverage=None), np.bincount(pixels.ravel())
+    return replace(frame, pixels=pixels, coverage=None)
 
 
 def _choose_palette(counts: NDArray[np.int64]) -> tuple[NDArray[np.uint16], NDArray[np.uint8]]:

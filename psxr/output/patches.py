@@ -33,7 +33,7 @@ def bounds(marked: NDArray[np.bool_]) -> tuple[slice, slice]:
 
 
 def patch_over(before: Picture | None, picture: Picture) -> Patch:
-    if before is None:
+    if before is None or before.repeats != picture.repeats:
         return Patch(0, 0, picture)
     pixels, coverage, repeats = picture
     changed = pixels != before.pixels

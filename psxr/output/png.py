@@ -19,7 +19,8 @@ _SAME_AS_ABOVE = 2  # The Up filter, over a row of zeros.
 
 def encode_png(frame: Frame, scale: int | None = None) -> bytes:
     """At the frame's own size, or with each pixel `scale` high and as wide as it is shown."""
-    return encode_picture(enlarge(frame, scale), frame.pixel_aspect if scale is None else 1)
+    is_native = scale is None and frame.views.display is None
+    return encode_picture(enlarge(frame, scale), frame.pixel_aspect if is_native else 1)
 
 
 def encode_picture(picture: Picture, pixel_aspect: float = 1) -> bytes:

@@ -10,6 +10,7 @@ from psxr.assets.messages import blaming
 from psxr.errors import Error
 from psxr.output import video
 from psxr.output.apng import write_apng
+from psxr.output.cues import write_cues
 from psxr.output.enlarge import MAX_SCALE, enlarged_size
 from psxr.output.files import prepare_folder, replacing
 from psxr.output.gif import write_gif
@@ -79,12 +80,17 @@ def save(
         write_still(reel, out)
     else:
         _write_clip(reel, out, suffix)
+    if scene.beats and suffix != ".png":
+        cues = write_cues(scene, out, frames[0] if suffix else None)
+        reel.notes.append(f"its cues are in {cues.name}")
     notes = [f"{out}: {note}" for note in reel.notes]
     return Saved(len(reel.frames) - skipped, skipped, size, notes)
 
 
 def default_scale(frame: Frame, suffix: str) -> int | None:
     """Players blur what they enlarge, so clips are enlarged beforehand."""
+    if frame.views.display:
+        return None
     short, long = sorted(enlarged_size(frame, 1))
     if suffix in _ANIMATIONS:
         return min(-(-_ANIMATION_SIDE // long), MAX_SCALE)

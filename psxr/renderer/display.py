@@ -50,7 +50,7 @@ class Layout(NamedTuple):
     def shift(self, sight: Sight) -> tuple[int, int]:
         """The output pixels by which a picture that snapped to the grid is moved back."""
         x, y = (
-            -round(snap * shown / (side * fixed.ONE_Q16))
+            -round(snap * shown / (side * fixed.ONE_Q16)) if shown > side else 0
             for snap, shown, side in zip(sight.snap_q16, self.box[2:], self.frame, strict=True)
         )
         return x, y

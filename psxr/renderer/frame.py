@@ -49,7 +49,7 @@ class Views(NamedTuple):
     pans: tuple[Pan, ...] = ()
     display: Display | None = None
     screens: Mapping[SceneCamera, list[tuple[int, int]]] = {}  # Where pictures lie in VRAM.
-    is_enlarged: bool = False
+    original: "Frame | None" = None  # Of an enlargement.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,6 +98,8 @@ class Frame:
     @cached_property
     def vram(self) -> NDArray[np.uint16]:
         """All of VRAM, 1024 wide and 512 or 1024 high, with the picture at (0, 0)."""
+        if self.views.original:
+            return self.views.original.vram
         vram = self._textures.copy()
         for camera, corners in self.views.screens.items():
             if picture := self.views.pictures.get(camera.name):
@@ -105,8 +107,7 @@ class Frame:
                     vram[y : y + picture.size[1], x : x + picture.size[0]] = (
                         picture.pixels | _MASK_BIT
                     )
-        if not self.views.is_enlarged:
-            vram[: self.size[1], : self.size[0]] = self.pixels
+        vram[: self.size[1], : self.size[0]] = self.pixels
         return vram
 
     def sight(self, camera: str | None = None) -> Sight:
@@ -131,19 +132,17 @@ class Frame:
         """As it is shown: with each pixel `scale` high, or else on the scene's display."""
         if scale is not None and (isinstance(scale, float) or scale not in range(1, MAX_SCALE + 1)):
             raise Error(f"scale: expected a whole number from 1 to {MAX_SCALE}, not {scale!r}")
-        sights, pictures, pans, display, _, is_enlarged = self.views
-        if scale is None and display is None:
+        views = self.views
+        if scale is None and views.display is None:
             return self
-        if is_enlarged:
+        if views.original:
             raise Error("this frame is enlarged already")
-        layout = Layout.of(self.size, self.pixel_aspect, display, scale)
-        pixels, coverage = enlarged(layout, self.pixels, self.coverage, pans)
-        mapped = [(name, sight._replace(mapping=layout.mapping(sight))) for name, sight in sights]
-        return replace(
-            self,
-            pixels=pixels,
-            coverage=coverage,
-            pixel_aspect=1,
-            _textures=self.vram,
-            views=Views(mapped, pictures, is_enlarged=True),
-        )
+        layout = self.layout(scale)
+        pixels, coverage = enlarged(layout, self.pixels, self.coverage, views.pans)
+        sights = [(name, each._replace(mapping=layout.mapping(each))) for name, each in views.sights]
+        views = Views(sights, views.pictures, original=self)
+        return replace(self, pixels=pixels, coverage=coverage, pixel_aspect=1, views=views)
+
+    def layout(self, scale: int | None = None) -> Layout:
+        """The size of `enlarged`, and where this frame lies in it."""
+        return Layout.of(self.size, self.pixel_aspect, self.views.display, scale)

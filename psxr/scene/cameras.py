@@ -43,8 +43,9 @@ def takes_at(stage: Stage, time: Fraction, given: Cameras = None) -> list[Take]:
 
 
 def shots_at(stage: Stage, time: Fraction, given: Cameras = None) -> list[Take]:
-    """The takes that draw in the frame itself."""
-    return [take for take in takes_at(stage, time, given) if not take.described.picture]
+    """The takes that draw in the frame itself. With none on, that of the first which could."""
+    takes = [take for take in takes_at(stage, time, given) if not take.described.picture]
+    return takes or [director_of(stage, stage.first_camera).take(time)]
 
 
 def camera_at(stage: Stage, described: SceneCamera, time: Fraction) -> Camera:

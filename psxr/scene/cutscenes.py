@@ -16,7 +16,7 @@ from psxr.scene.schema.beats import tidy_time
 from psxr.scene.schema.values import rgb
 from psxr.scene.stage import Stage
 from psxr.scene.takes import Dressing
-from psxr.scene.timeline import exact
+from psxr.scene.schema.values import exact
 
 _HAND_EASE = "sine_in_out"
 

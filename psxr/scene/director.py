@@ -12,7 +12,7 @@ from psxr.scene.schema.beats import timed_beats
 from psxr.scene.schema.keys import Keyed
 from psxr.scene.stage import Stage
 from psxr.scene.takes import Dressing, Take, take_of
-from psxr.scene.timeline import exact
+from psxr.scene.schema.values import exact
 
 if TYPE_CHECKING:
     from psxr.scene.cutscenes import Cutscenes
@@ -28,7 +28,7 @@ class Director:
             self._rigging = rigging = Rigging(stage, described)
         template = Camera()
         template.layers, template.bounds = described.layers, described.bounds
-        template.aspect = rigging.lens(START).aspect
+        template.aspect, template.pixel_snap = rigging.lens(START).aspect, described.pixel_snap
         self._happenings = Happenings(described, template)
 
         own, beats = self._read_by(described), self._beats()

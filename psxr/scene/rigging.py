@@ -13,9 +13,9 @@ from psxr.camera.shots import Confine, unconfined
 from psxr.camera.units import MIN_ORTHO_HEIGHT
 from psxr.scene.framers import Framer, Lens, whole_scene_station
 from psxr.scene.schema import SceneCamera
-from psxr.scene.schema.values import Triple
+from psxr.scene.schema.values import Triple, exact
 from psxr.scene.stage import Stage
-from psxr.scene.timeline import exact, value_at
+from psxr.scene.timeline import value_at
 
 START = Fraction(0)
 

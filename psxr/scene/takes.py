@@ -33,7 +33,8 @@ def take_of(
 ) -> Take:
     pixel_aspect = 1 if described.picture else scene.pixel_aspect
     sight = Sight(camera.view(viewport[3]), viewport, pixel_aspect)
-    if sight.view.ortho_scale_q16 and not (scene.display and scene.display.mode == "smooth"):
+    snaps = sight.view.ortho_scale_q16 and camera.pixel_snap
+    if snaps and not (scene.display and scene.display.mode == "smooth"):
         sight = sight._replace(snap_q16=_onto_the_grid(sight.view, pixel_aspect))
     if dressing:
         sight = sight._replace(bar_px=round(dressing.letterbox * viewport[3]))

@@ -1,7 +1,6 @@
 """The value of any keyframed field at any moment."""
 
 import bisect
-import functools
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ from psxr import fixed
 from psxr.pipeline.instance import Pose
 from psxr.scene.schema import Section, Thing
 from psxr.scene.schema.keys import SMOOTH, Keyed
-from psxr.scene.schema.values import Triple, rgb, several, triple
+from psxr.scene.schema.values import Triple, exact, rgb, several, triple
 
 Numbers = tuple[float, ...]
 
@@ -44,12 +43,6 @@ def _samples(table: Keyed, name: str) -> list[_Sample]:
     if has_own and keys and keys[0].time > 0:
         samples.insert(0, _Sample(0, _numbers(name, own), "linear"))
     return samples
-
-
-@functools.lru_cache(maxsize=1024)
-def exact(number: float) -> Fraction:
-    """A number as it was written, so that 0.1 is a tenth."""
-    return Fraction(str(number))
 
 
 def value_at(table: Keyed, name: str, time: Fraction) -> Any:

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -139,3 +141,11 @@ def test_every_station_of_a_beat_is_in_the_room_with_its_subject_between_the_bar
         subject = where(renderer.render(number))[bar:-bar]
         assert subject.any()
         assert not touches_an_edge(subject)
+
+
+@pytest.mark.parametrize(("out", "name"), [("film", "film/cues.json"), ("a.gif", "a.cues.json")])
+def test_cues_are_written_beside_a_render(tmp_path, out, name):
+    psxr.save(staged(TALK, size=(32, 24)), tmp_path / out, frames=range(2), scale=1)
+    written = json.loads((tmp_path / name).read_text())
+    assert written["beats"] == [{"name": "talk", "time": 0, "seconds": 3.8}]
+    assert written["cues"][2] == {"time": 3.5, "frame": 105, "name": "door", "value": 3, "beat": "talk", "skipped": False}

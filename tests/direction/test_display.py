@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 import psxr
 from tests.direction.pictures import BLUE, GREEN, RED, block, scene, where
@@ -49,3 +50,24 @@ def test_a_slow_pan_moves_by_output_pixels_without_crawling():
         frame = renderer.render(number).enlarged()
         assert (where(frame)[:, 8:600] == where(first)[:, 8 + number : 600 + number]).all()
         assert (where(frame, GREEN) == where(first, GREEN)).all()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".apng", ".gif", ".webp"])
+@pytest.mark.parametrize(
+    ("keys", "scale"),
+    [
+        ({"display": {"size": (200, 111), "bars": GREEN}}, None),
+        ({"display": {"size": (150, 111), "mode": "smooth"}}, None),
+        ({}, 3),
+    ],
+)
+def test_files_hold_the_enlarged_frames(tmp_path, suffix, keys, scale):
+    pan = [{"time": 0, "position": (0, 0, 4)}, {"time": 1, "position": (1, 0, 4)}]
+    cameras = [{"projection": "orthographic", "height": 4, "key": pan}]
+    panning = scene(size=(64, 48), seconds=0.1, objects=[block()], cameras=cameras, **keys)
+    psxr.save(panning, tmp_path / f"out{suffix}", scale=scale)
+    with Image.open(tmp_path / f"out{suffix}") as file:
+        for number in range(1 if suffix == ".png" else 3):
+            file.seek(number)
+            expected = psxr.Renderer(panning).render(number).enlarged(scale).rgb
+            assert (np.array(file.convert("RGB")) == expected).all()

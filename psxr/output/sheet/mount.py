@@ -48,6 +48,7 @@ class Mount:
             back = self._focal_px / scale
         else:
             camera.ortho_height, back = height / scale, self._radius + 1
+            camera.pixel_snap = False  # The foot is placed exactly, and must not be moved.
         steps = np.array(
             [(width / 2 - self.foot[0]) / scale, (self.foot[1] - height / 2) / scale, back]
         )

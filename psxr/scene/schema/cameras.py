@@ -98,7 +98,7 @@ class SceneCamera(Keyed, Hud):
 
     LIVE: ClassVar = frozenset(
         {"fov", "height", "projection", "viewport", "area", "active", "start", "stop", "layers"}
-        | {"target_offset", "bounds", "background", "fog"}
+        | {"target_offset", "bounds", "background", "fog", "pixel_snap"}
         | {*_ORBIT_KEYS, *_FOLLOW_KEYS, *_PLACED_KEYS, *CHASE_KEYS, *EFFECT_SETTINGS}
     )
 
@@ -107,6 +107,7 @@ class SceneCamera(Keyed, Hud):
     fov: Fov = 60
     projection: Literal["perspective", "orthographic"] = "perspective"
     height: Height | None = None
+    pixel_snap: bool = True
 
     active: bool = True
     start: Seconds = 0

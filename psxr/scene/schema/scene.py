@@ -19,7 +19,7 @@ from psxr.scene.schema.framing import Anchor
 from psxr.scene.schema.overlays import Line, Overlay, Rectangle, Sprite, Text, Upload
 from psxr.scene.schema.section import BadValue, Expect, Section, fields
 from psxr.scene.schema.things import Billboard, Emitter, Object, Thing
-from psxr.scene.schema.values import MAX_SECONDS, Background, Duration, Positive, between, whole
+from psxr.scene.schema.values import MAX_SECONDS, Background, Duration, Positive, between, exact, whole
 
 MAX_WIDTH, MAX_HEIGHT = 1008, 511
 MAX_CAMERAS = 256
@@ -127,7 +127,7 @@ class Scene(Section):
         raise unknown_name("camera", str(name), (camera.name or "" for camera in self.cameras))
 
     def time_of(self, frame: int) -> Fraction:
-        return frame / Fraction(str(self.fps))
+        return frame / exact(self.fps)
 
     def __getitem__(self, name: str) -> Any:
         """The object, billboard, emitter, overlay, camera, beat or anchor of that name."""
