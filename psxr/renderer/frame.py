@@ -139,7 +139,9 @@ class Frame:
             raise Error("this frame is enlarged already")
         layout = self.layout(scale)
         pixels, coverage = enlarged(layout, self.pixels, self.coverage, views.pans)
-        sights = [(name, each._replace(mapping=layout.mapping(each))) for name, each in views.sights]
+        sights = [
+            (name, each._replace(mapping=layout.mapping(each))) for name, each in views.sights
+        ]
         views = Views(sights, views.pictures, original=self)
         return replace(self, pixels=pixels, coverage=coverage, pixel_aspect=1, views=views)
 

@@ -13,10 +13,9 @@ from psxr.camera.shots import Confine, Move, Stop
 from psxr.scene.framers import Framer, Lens
 from psxr.scene.schema import Beat, Mark, SceneCamera, Shot
 from psxr.scene.schema.beats import tidy_time
-from psxr.scene.schema.values import rgb
+from psxr.scene.schema.values import exact, rgb
 from psxr.scene.stage import Stage
 from psxr.scene.takes import Dressing
-from psxr.scene.schema.values import exact
 
 _HAND_EASE = "sine_in_out"
 

@@ -10,9 +10,9 @@ from psxr.scene.rigging import START, Rigging
 from psxr.scene.schema import Beat, SceneCamera, Section
 from psxr.scene.schema.beats import timed_beats
 from psxr.scene.schema.keys import Keyed
+from psxr.scene.schema.values import exact
 from psxr.scene.stage import Stage
 from psxr.scene.takes import Dressing, Take, take_of
-from psxr.scene.schema.values import exact
 
 if TYPE_CHECKING:
     from psxr.scene.cutscenes import Cutscenes

@@ -148,4 +148,11 @@ def test_cues_are_written_beside_a_render(tmp_path, out, name):
     psxr.save(staged(TALK, size=(32, 24)), tmp_path / out, frames=range(2), scale=1)
     written = json.loads((tmp_path / name).read_text())
     assert written["beats"] == [{"name": "talk", "time": 0, "seconds": 3.8}]
-    assert written["cues"][2] == {"time": 3.5, "frame": 105, "name": "door", "value": 3, "beat": "talk", "skipped": False}
+    assert written["cues"][2] == {
+        "time": 3.5,
+        "frame": 105,
+        "name": "door",
+        "value": 3,
+        "beat": "talk",
+        "skipped": False,
+    }

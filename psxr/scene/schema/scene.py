@@ -19,7 +19,15 @@ from psxr.scene.schema.framing import Anchor
 from psxr.scene.schema.overlays import Line, Overlay, Rectangle, Sprite, Text, Upload
 from psxr.scene.schema.section import BadValue, Expect, Section, fields
 from psxr.scene.schema.things import Billboard, Emitter, Object, Thing
-from psxr.scene.schema.values import MAX_SECONDS, Background, Duration, Positive, between, exact, whole
+from psxr.scene.schema.values import (
+    MAX_SECONDS,
+    Background,
+    Duration,
+    Positive,
+    between,
+    exact,
+    whole,
+)
 
 MAX_WIDTH, MAX_HEIGHT = 1008, 511
 MAX_CAMERAS = 256
