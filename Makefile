@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-bounds lint bench
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m compileall -q psxr
 	touch $@
 
 demo: .venv/installed
@@ -13,6 +14,10 @@ demo: .venv/installed
 
 test: .venv/installed
 	$(BIN)/python -m pytest
+
+# The same with every array and pointer access checked. It compiles its own copy of the kernels.
+test-bounds: .venv/installed
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -27,4 +32,5 @@ bench: .venv/installed
 	-$(BIN)/python -m pip install --quiet pybind11-pixelmatch
 	-$(BIN)/python -m pip install --quiet pixelmatch-fast
 	-bench/install_system_peers
-	$(BIN)/python -m bench $(NAMES)
+	$(BIN)/python -m compileall -q psxr
+	$(shell command -v xvfb-run >/dev/null && echo xvfb-run -a) $(BIN)/python -m bench $(NAMES)

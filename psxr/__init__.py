@@ -16,11 +16,16 @@ if TYPE_CHECKING:
     from psxr.errors import Error as Error
     from psxr.gpu import Gpu as Gpu
     from psxr.output import save as save
+    from psxr.output.notebook import animate as animate
+    from psxr.output.sheet import Sheet as Sheet
+    from psxr.output.sheet import save_sheet as save_sheet
     from psxr.renderer import Frame as Frame
     from psxr.renderer import FrameClock as FrameClock
     from psxr.renderer import Renderer as Renderer
     from psxr.scene.loader import load as load
     from psxr.scene.schema import *  # noqa: F403
+    from psxr.viewer import Viewer as Viewer
+    from psxr.viewer import view as view
 
 _HOMES = {
     "errors": ["Error"],
@@ -35,6 +40,9 @@ _HOMES = {
     ],
     "renderer": ["Frame", "FrameClock", "Renderer"],
     "output": ["save"],
+    "output.notebook": ["animate"],
+    "output.sheet": ["Sheet", "save_sheet"],
+    "viewer": ["Viewer", "view"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 

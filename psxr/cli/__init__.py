@@ -3,6 +3,8 @@
 Commands import the library inside their functions, so that `--help` never waits for numba.
 """
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -31,6 +33,9 @@ for _module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     # psxr has threads of its own, and BLAS's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing numba makes many objects and no garbage. Collecting would be a quarter of a still.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(psxr.main(prog_name="psxr", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _parse_size(
+def parse_size(
     _context: click.Context, _option: click.Parameter, text: str | None
 ) -> list[int] | None:
     if text is None:
@@ -49,7 +49,7 @@ scale_option = click.option(
 jobs_option = click.option("--jobs", type=int, metavar="N", help="Threads.  [default: one a core]")
 
 _SCENE_OPTIONS = [
-    click.option("--size", callback=_parse_size, metavar="WxH", help="The frame's size in pixels."),
+    click.option("--size", callback=parse_size, metavar="WxH", help="The frame's size in pixels."),
     click.option("--fps", type=float, help="Frames a second."),
     click.option("--seconds", type=float, help="The scene's length."),
     click.option(

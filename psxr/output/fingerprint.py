@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from psxr.assets import Model
-from psxr.jit.cache import _digest as source_digest
+from psxr.jit.cache import source_digest
 from psxr.scene.schema import Scene, Section
 from psxr.scene.schema.section import fields
 from psxr.scene.stage import stage_of

@@ -14,9 +14,7 @@ from psxr.output.cues import write_cues
 from psxr.output.enlarge import MAX_SCALE, enlarged_size
 from psxr.output.files import prepare_folder, replacing
 from psxr.output.gif import write_gif
-from psxr.output.reel import Progress, Reel, no_progress
-from psxr.output.reel import frames_of as frames_of
-from psxr.output.sequence import frame_name as frame_name
+from psxr.output.reel import Progress, Reel, frames_of, no_progress
 from psxr.output.sequence import write_sequence, write_still
 from psxr.output.webp import write_webp
 from psxr.renderer import Frame

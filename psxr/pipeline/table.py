@@ -90,15 +90,14 @@ def bucket_of(depth_q12: int) -> int:
 def link_packet(out: Table, bucket: int, words: int) -> int:
     """Put a packet first in its bucket, so that it is drawn first. Return where its command goes.
 
-    A full arena keeps counting, so that the caller learns how much the frame needs.
+    A full arena spoils the table but keeps counting, so that the caller learns what is needed.
     """
     tally = out.tally
     start: int = tally.words
     tally.words += LINK_WORDS + words
     tally.packets += 1
-    if tally.words > out.capacity:
-        return out.capacity
     head = out.heads[bucket]
     tally.buckets += head == END
+    start = min(start, out.capacity)
     out.arena[start], out.heads[bucket] = head, start
     return start + LINK_WORDS

@@ -19,7 +19,7 @@ _PATH = click.Path(path_type=Path)
 @click.option("--count", type=int, metavar="N", help="Poses in each row.  [default: 8]")
 @click.option("--fps", type=float, help="Poses a second, instead of a count.")
 @click.option(
-    "--size", callback=options._parse_size, metavar="WxH", help="Of a cell.  [default: 64x64]"
+    "--size", callback=options.parse_size, metavar="WxH", help="Of a cell.  [default: 64x64]"
 )
 @click.option("--pitch", type=float, help="Degrees that the camera looks down.  [default: 30]")
 @click.option("--front", type=float, help="The side in the first row: 0 is +Z, and 90 is +X.")
