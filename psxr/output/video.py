@@ -46,7 +46,7 @@ def check_encoder(codec: Codec) -> None:
         import av
     except ImportError:
         raise Error(
-            "video needs PyAV: run pip install 'psxr[video]', or write a .gif or a .webp"
+            "video needs the extra psxr[video]: run pip install av, or write a .gif or a .webp"
         ) from None
     if codec.encoder not in av.codecs_available:
         raise Error(

@@ -33,7 +33,7 @@ def display() -> Iterator[None]:
     except ImportError:
         pygame = None  # type: ignore[assignment]
     if not getattr(pygame, "IS_CE", False):
-        raise Error("the viewer needs pygame-ce: run pip install 'psxr[view]'")
+        raise Error("the viewer needs the extra psxr[view]: run pip install pygame-ce")
     chosen = "SDL_VIDEODRIVER" in os.environ
     if sys.platform == "linux" and not (
         chosen or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")

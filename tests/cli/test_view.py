@@ -26,5 +26,5 @@ def test_a_scene_that_is_broken_from_the_start_gives_one_message(tmp_path):
 
 def test_without_the_extra_it_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pygame", None)
-    with pytest.raises(psxr.Error, match=r"pip install 'psxr\[view\]'"):
+    with pytest.raises(psxr.Error, match=r"pip install pygame-ce"):
         view(write_scene(tmp_path))

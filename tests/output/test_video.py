@@ -101,7 +101,7 @@ def test_a_missing_library_or_encoder_is_reported_before_anything_is_drawn(load,
     with pytest.raises(psxr.Error, match="without the libx264 encoder"):
         psxr.save(scene, out / "a.mp4")
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(psxr.Error, match=r"pip install 'psxr\[video\]'"):
+    with pytest.raises(psxr.Error, match=r"pip install av"):
         psxr.save(scene, out / "a.webm")
 
     assert not out.exists()
