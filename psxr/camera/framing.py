@@ -75,7 +75,7 @@ class Framing:
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, checked(name, getattr(self, name)))
         if self.max_distance is not None:
-            check("max_distance", self.max_distance, 0.001, MAX_METRES, "metres")
+            check("max_distance", self.max_distance, 0, MAX_METRES, "metres")
         if self.orthographic and (self.room or self.max_distance or self.sun):
             raise Error("camera: room, max_distance and sun need a perspective lens")
         object.__setattr__(self, "subject", _points(self.subject))

@@ -120,7 +120,8 @@ class Renderer:
         for take in reversed(self._seek(frame, camera)[1]):
             ray, (left, top, width, height) = take.sight.ray(x, y), take.sight.viewport
             if not take.described.picture and 0 <= x - left < width and 0 <= y - top < height:
-                return first_hit(self._snapshot, take, ray)
+                is_barred = not take.sight.bar_px <= y - top < height - take.sight.bar_px
+                return None if is_barred else first_hit(self._snapshot, take, ray)
         return None
 
     def demand(self, frame: int = 0) -> Demand:

@@ -9,7 +9,7 @@ from psxr.scene.director import Director
 from psxr.scene.props import Prop
 from psxr.scene.schema import SceneCamera, Thing
 from psxr.scene.stage import STAGE_LOCK, Stage
-from psxr.scene.takes import Take, take_of
+from psxr.scene.takes import Take, pixel_aspect_of, take_of
 from psxr.scene.timeline import position_at
 
 Cameras = Camera | Mapping[str, Camera] | None
@@ -86,5 +86,5 @@ def _stand_in(stage: Stage, described: SceneCamera, camera: Camera, time: Fracti
     )
     viewport = described.viewport_in(scene.size)
     if camera.bounds:
-        camera.aspect = viewport[2] * (1 if described.picture else scene.pixel_aspect) / viewport[3]
+        camera.aspect = viewport[2] * pixel_aspect_of(scene, described) / viewport[3]
     return take_of(scene, described, viewport, camera)

@@ -45,7 +45,8 @@ class Director:
             from psxr.scene import trails
 
             key_times = [exact(key.time) for table in keyed for key in table.keys]
-            self._trail = trails.Trail(stage.scene, described, rigging, key_times)
+            with stage.blaming(described):
+                self._trail = trails.Trail(stage.scene, described, rigging, key_times)
         self._cutscenes: Cutscenes | None = None
         if beats:
             from psxr.scene import cutscenes
@@ -72,8 +73,7 @@ class Director:
         return take_of(self._stage.scene, self._described, self._rigging.viewport, camera, dressing)
 
     def _camera(self, time: Fraction) -> tuple[Camera, Dressing | None]:
-        with self._stage.blaming(self._described):
-            camera, _ = self._own_camera(time)
+        camera, _ = self._own_camera(time)
         station, dressing = (self._cutscenes and self._cutscenes.at(time)) or (None, None)
         if station:
             with self._stage.blaming(self._described):
@@ -82,9 +82,11 @@ class Director:
 
     def _own_camera(self, time: Fraction) -> tuple[Camera, float]:
         camera = self._happenings.camera(float(time))
-        distance = self._rigging.place(camera, time, self._rigging.section_at(time))
-        if self._trail:
-            camera.drift_by(self._trail.drift(math.floor(time * exact(self._stage.scene.fps))))
+        with self._stage.blaming(self._described):
+            distance = self._rigging.place(camera, time, self._rigging.section_at(time))
+            if self._trail:
+                frame = math.floor(time * exact(self._stage.scene.fps))
+                camera.drift_by(self._trail.drift(frame))
         return camera, distance
 
     def _home(self, time: Fraction) -> Station:

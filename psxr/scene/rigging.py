@@ -15,6 +15,7 @@ from psxr.scene.framers import Framer, Lens, whole_scene_station
 from psxr.scene.schema import SceneCamera
 from psxr.scene.schema.values import Triple, exact
 from psxr.scene.stage import Stage
+from psxr.scene.takes import pixel_aspect_of
 from psxr.scene.timeline import value_at
 
 START = Fraction(0)
@@ -29,7 +30,7 @@ class Rigging:
         scene = stage.scene
         self._stage, self._described = stage, described
         self.viewport = described.viewport_in(scene.size)
-        self.pixel_aspect = 1 if described.picture else scene.pixel_aspect
+        self._pixel_aspect = pixel_aspect_of(scene, described)
         self.section_times = [exact(section.time) for section in described.sections]
         self._follows = described.follows
         self._is_placed = described.uses("position") or described.uses("rotation")
@@ -106,7 +107,7 @@ class Rigging:
         described = self._described
         return Lens(
             self.viewport[2:],
-            self.pixel_aspect,
+            self._pixel_aspect,
             self._fov(time),
             self._value("orbit", time) or DEFAULT_ORBIT,
             bool(described.orbit_speed),

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import math
 import os
 import threading
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ from psxr.scene.schema import (
     Upload,
 )
 from psxr.scene.schema.beats import TimedCue
-from psxr.scene.schema.values import rgb
+from psxr.scene.schema.values import MAX_SECONDS, rgb
 from psxr.scene.screens import screen_corners, screen_texture
 from psxr.scene.sky import sky_mesh
 from psxr.scene.timeline import position_at
@@ -59,7 +60,7 @@ MAX_INSTANCES = 2_000_000
 STAGE_LOCK = threading.RLock()
 
 _START = Fraction(0)
-_OUTLINE_RATE, _FEWEST_MOMENTS, _MOST_MOMENTS = 15, 24, 240
+_OUTLINE_RATE, _FEWEST_MOMENTS, _MOST_MOMENTS = 16, 24, 240
 
 
 def stage_of(scene: Scene) -> "Stage":
@@ -136,7 +137,9 @@ class Stage:
         except Error as error:
             place = ": ".join(filter(None, (str(self.scene.source or ""), self.paths[section])))
             joint = "." if isinstance(error, BadValue) and self.paths[section] else ": "
-            raise Error(f"{place}{joint}{error}" if place else str(error)) from None
+            # A `Camera` names itself in its errors, where the place already says which it is.
+            problem = error if isinstance(error, BadValue) else str(error).removeprefix("camera: ")
+            raise Error(f"{place}{joint}{problem}" if place else str(error)) from None
 
     def label(self, thing: Thing) -> str:
         """What to call a thing in a message."""
@@ -195,11 +198,19 @@ class Stage:
         return self._shapes[thing][1]
 
     def _moments(self, prop: Prop) -> list[Fraction]:
-        length = self.scene.time_of(self.scene.frame_count)
         moments = [_START]
-        for span in (length * prop.moves, prop.animator.seconds if prop.animator else 0):
+        if prop.moves:
+            # A whole turn, on a grid, so that a scene's length has little say in its framing.
+            length = self.scene.time_of(self.scene.frame_count)
+            if spin := max(map(abs, prop.thing.spin)):
+                length = max(length, Fraction(min(360 / spin, MAX_SECONDS)))
+            step = Fraction(
+                1 << int(length * _OUTLINE_RATE / _MOST_MOMENTS).bit_length(), _OUTLINE_RATE
+            )
+            moments += [min(step * (i + 1), length) for i in range(math.ceil(length / step))]
+        if span := prop.animator and prop.animator.seconds:
             count = min(max(int(span * _OUTLINE_RATE), _FEWEST_MOMENTS), _MOST_MOMENTS)
-            moments += [Fraction(span) * (i + 1) / count for i in range(count) if span]
+            moments += [span * (i + 1) / count for i in range(count)]
         return moments
 
     def _choose_cameras(self) -> None:

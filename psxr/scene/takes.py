@@ -24,6 +24,10 @@ class Take(NamedTuple):
     dressing: Dressing | None
 
 
+def pixel_aspect_of(scene: Scene, described: SceneCamera) -> float:
+    return 1 if described.picture else scene.pixel_aspect
+
+
 def take_of(
     scene: Scene,
     described: SceneCamera,
@@ -31,7 +35,7 @@ def take_of(
     camera: Camera,
     dressing: Dressing | None = None,
 ) -> Take:
-    pixel_aspect = 1 if described.picture else scene.pixel_aspect
+    pixel_aspect = pixel_aspect_of(scene, described)
     sight = Sight(camera.view(viewport[3]), viewport, pixel_aspect)
     snaps = sight.view.ortho_scale_q16 and camera.pixel_snap
     if snaps and not (scene.display and scene.display.mode == "smooth"):

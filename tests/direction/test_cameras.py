@@ -15,7 +15,7 @@ from tests.direction.pictures import (
     scene,
     where,
 )
-from tests.support import box_of, levels, wall
+from tests.support import ROOT, box_of, levels, wall
 
 AHEAD = {"position": (0, 0, 0)}
 
@@ -123,6 +123,21 @@ def test_a_sprite_shows_a_picture_pixel_for_pixel_and_a_camera_that_is_off_shows
     assert (frame.rgb[5:53, 3:67] == frame.picture("watch").rgb).all()
     studio["watch"].active = False
     assert colors(renderer.render(7)) == {BLACK, BLUE}
+
+
+def test_one_material_of_a_model_can_be_a_screen_in_fog():
+    studio = television(fog={"mode": "advanced", "color": BLUE, "near": 9})
+    studio["watch"].background = GREEN
+    door = {"name": "brick_door", "screen": "watch"}
+    house = psxr.Object(
+        model=ROOT / "scenes/models/brick_house.obj", position=(0, -2, -7), materials=[door]
+    )
+    studio.objects = [studio.objects[0], house]
+    red, green, blue = levels(psxr.Renderer(studio).render(15)).transpose(2, 0, 1)
+    reds, greens = (
+        ((own > 15) & (other + blue == 0)).sum() for own, other in ((red, green), (green, red))
+    )
+    assert 0 < reds < greens < 320 * 240 / 3
 
 
 def test_a_television_is_hidden_from_its_own_camera():
