@@ -141,7 +141,10 @@ def _read(source: Path, options: TimOptions) -> Tim | Image.Image:
     if tim is None:
         if options.clut or options.palette:
             raise Error(f"{source}: is not a TIM, so --palette and --clut do not apply")
-        return Image.open(io.BytesIO(data))
+        try:
+            return Image.open(io.BytesIO(data))
+        except Image.DecompressionBombError:
+            raise Error(f"{source}: is far too large for a TIM") from None
     if options.clut:
         with blaming(options.clut):
             tim = replace(tim, clut=parse_tim(Files(options.clut).read(options.clut)).clut)

@@ -1,7 +1,10 @@
 """Image files to textures."""
 
+import contextlib
 import io
+import threading
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +22,7 @@ MAX_SIDE = 16_384
 NEARLY_CLEAR = 32  # In a blended texture, alpha below this is a hole.
 _NEARLY_SOLID = 224
 _CUTOUT_SAMPLES = 256  # Rows and columns enough to judge a texture by.
-
-# Pillow's own guard would refuse the largest images that we accept. It refuses at twice this.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_SIDE * MAX_SIDE // 2)
+_DECODING = threading.Lock()
 
 
 def read_texture(source: Path | bytes, name: str, palette: int = 0) -> Texture:
@@ -77,7 +77,7 @@ def _read_tim(data: bytes, name: str, palette: int) -> Texture:
 
 def _decode(data: bytes) -> NDArray[np.uint8]:
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as image:
+        with _own_limit(), Image.open(io.BytesIO(data)) as image:
             if image.format == "EPS":  # Pillow would hand it to Ghostscript to run.
                 raise Error("PostScript is not read; save the image as PNG")
             _check_size(*image.size)
@@ -90,6 +90,18 @@ def _decode(data: bytes) -> NDArray[np.uint8]:
         raise Error(f"the image is over the limit of {MAX_SIDE} pixels a side") from error
     except Exception as error:  # Each of Pillow's decoders has its own ways to fail.
         raise Error(f"the image is damaged: {error}") from error
+
+
+@contextlib.contextmanager
+def _own_limit() -> Iterator[None]:
+    """Pillow's guard would refuse the largest images that we accept, and it is a global."""
+    with _DECODING, warnings.catch_warnings(action="ignore"):
+        hosts_limit = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = MAX_SIDE * MAX_SIDE // 2  # It refuses at twice this.
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = hosts_limit
 
 
 def _check_size(width: int, height: int) -> None:

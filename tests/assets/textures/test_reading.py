@@ -52,6 +52,13 @@ def test_a_huge_image_is_refused_from_its_header(size):
         read_texture(png, "big.png")
 
 
+def test_pillows_size_limit_neither_applies_nor_is_changed(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+
+    assert read_texture(saved(Image.new("L", (8, 8))), "a.png").rgba.shape == (8, 8, 4)
+    assert Image.MAX_IMAGE_PIXELS == 10
+
+
 def test_a_bad_file_is_named_with_the_cause(tmp_path, rng):
     noise = saved(Image.fromarray(rng.integers(0, 256, (32, 32), np.uint8)))
     (tmp_path / "cut.png").write_bytes(noise[:500])
