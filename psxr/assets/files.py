@@ -89,15 +89,15 @@ class Files:
                 f"{count} not found, so plain colors stand in: {some_of(names, 3)}"
             )
 
-    def suggest_texture(self) -> None:
-        """Point to an image beside a model that could wear one but names none."""
+    def likely_texture(self) -> Path | None:
+        """An image beside a model that could wear one but names none."""
         nearby = self._listing(self.model.parent).values()
         images = [path for path in nearby if path.suffix.lower() in _IMAGE_SUFFIXES]
         stem = _folded(self.model.stem)
         namesakes = [path for path in images if _folded(path.stem).startswith(stem)]
-        if not self._missing_textures and (namesakes or len(images) == 1):
-            image = (namesakes or images)[0]
-            self.warnings.append(f"has UVs but names no texture; try --texture {image}")
+        if self._missing_textures or not (namesakes or len(images) == 1):
+            return None
+        return (namesakes or images)[0]
 
     def _follow(self, path: Path, parts: list[str]) -> Path | None:
         with contextlib.suppress(OSError, ValueError):  # Not a name that this system can hold.

@@ -47,7 +47,7 @@ def load_model(path: str | os.PathLike[str], *, up: str = "y") -> Model:
         model = _turned(model, np.pad(np.array(_UPRIGHT[axis], np.float64), ((0, 0), (0, 1))))
     files.warn_of_missing_textures()
     if not any(material.texture for material in model.mesh.materials) and model.mesh.uvs.any():
-        files.suggest_texture()
+        model = replace(model, suggested_texture=files.likely_texture())
     warnings = tuple(f"{path}: {warning}" for warning in files.warnings)
     return replace(model, files=tuple(files.opened), warnings=warnings)
 

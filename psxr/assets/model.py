@@ -64,6 +64,7 @@ class Model:
     lights: tuple[ModelLight, ...] = ()
     files: tuple[Path, ...] = ()  # Every file that was read, the model's own first.
     warnings: tuple[str, ...] = ()
+    suggested_texture: Path | None = None  # An image beside a model that has UVs but names none.
 
     @classmethod
     def from_mesh(cls, mesh: Mesh) -> Self:

@@ -91,8 +91,7 @@ def test_alpha_follows_the_numbers_and_the_images(save, with_mtl, statements, al
 def test_an_image_beside_an_untextured_model_is_suggested(save, obj):
     image = save("model_diffuse.png", png())
     save("a preview.png", png())
-    (warning,) = obj(FACE).warnings
-    assert warning.endswith(f"--texture {image}")
+    assert obj(FACE).suggested_texture == image
 
 
 def test_a_decimal_comma_is_named(with_mtl):
