@@ -1,6 +1,7 @@
 """Everything about one camera's view of one frame, in the form that the kernels read."""
 
 import enum
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -53,7 +54,6 @@ VIEW = record_type(
     fog_dqb="i8",
     fog_kinks_q12=("i8", (2, 2)),  # The depths just before and after fog starts, and is complete.
     warp_q8="i8",
-    longest_edge_px="i8",
     split_within_q12="i8",
     split_deep_faces="?",
     ambient_q12=("i8", 3),
@@ -158,21 +158,24 @@ def set_lights(
         return [row[0] * x + row[1] * y + row[2] * z >> 12 for row in rotation]
 
     view["ambient_q12"] = _q12(ambient)
-    view["light_colors_q12"] = 0
+    directions, colors = view["light_directions_q12"], view["light_colors_q12"].T
+    colors.fill(0)
     for i, light in enumerate(directional):
         x, y, z = _unit_q12(light.towards)
-        view["light_directions_q12"][i] = (x, -y, -z) if light.with_camera else turned(x, y, z)
-        view["light_colors_q12"][:, i] = _q12(light.color)
+        directions[i] = (x, -y, -z) if light.with_camera else turned(x, y, z)
+        colors[i] = _q12(light.color)
     view["point_light_count"] = len(points)
     for i, point in enumerate(points):
         offset = (part - origin for part, origin in zip(_q12(point.position), eye, strict=True))
         view["point_lights"][i] = turned(*offset), _q12(point.color), max(point.range * 4096, 1)
 
 
+@functools.lru_cache(maxsize=256)
 def _q12(values: Triple) -> Vector:
     return round(values[0] * 4096), round(values[1] * 4096), round(values[2] * 4096)
 
 
+@functools.lru_cache(maxsize=256)
 def _unit_q12(direction: Triple) -> Vector:
     x, y, z = direction
     length = math.sqrt(x * x + y * y + z * z) or 1

@@ -6,17 +6,14 @@ from psxr.gpu.packets import DITHER
 from psxr.pipeline import view as views
 from psxr.pipeline.records import new_record
 from psxr.pipeline.surface import Fogging, Lighting
-from psxr.pipeline.view import UNLIMITED, VIEW, DirectionalLight, PointLight, Rectangle
-from psxr.scene.schema import Ambient, Light, Scene
-from psxr.scene.schema.values import Triple
+from psxr.pipeline.view import VIEW, Rectangle
+from psxr.scene.lights import Lights, lights_at, lights_move
+from psxr.scene.schema import Scene
 from psxr.scene.snapshot import Snapshot, fog_range
 from psxr.scene.takes import Take
-from psxr.scene.timeline import color_at, value_at
+from psxr.scene.timeline import color_at
 
 CONSOLE_SPLIT_DEPTH_Q12 = 750 * 4096 // 128  # 5.86 m
-
-# A face this long never needs more texels than a packet can span unless they are under a pixel.
-_LONGEST_REPEATING_EDGE_PX = 128
 
 
 class ViewSetup:
@@ -28,7 +25,7 @@ class ViewSetup:
         surfaces = snapshot.stage.surfaces
         self.marks_pixels = bool((surfaces["fogging"] == Fogging.QUICK).any())
         self._is_lit = bool((surfaces["lighting"] != Lighting.NONE).any())
-        self._repeats = bool(surfaces["repeats"].any())
+        self._lights: Lights | None = None  # Kept for as long as none moves.
         self._revision = -1
         self._lens: tuple[Rectangle, int, int, float] | None = None
         self._has_fog = False
@@ -39,6 +36,7 @@ class ViewSetup:
         if edited:
             self._set_look(scene)
             self._revision = stage.revision
+            self._lights = None if lights_move(stage) else lights_at(stage, time)
         if edited or scene.fog.keys or self._has_fog != take.described.fog:
             self._has_fog = take.described.fog
             self._set_fog(scene, time)
@@ -53,14 +51,13 @@ class ViewSetup:
         views.set_eye(view, seen.rotation, seen.position, self._snapshot.reach)
         view["split_within_q12"] = split_within_q12
         if self._is_lit:
-            self._set_lights(scene, time)
+            views.set_lights(view, *(self._lights or lights_at(stage, time)))
 
     def _set_look(self, scene: Scene) -> None:
         view, look = self.record, scene.look
         view["snap_px"] = look.snap
         view["draw_mode"], view["marks_pixels"] = DITHER * look.dither, self.marks_pixels
         view["cuts"], view["split_deep_faces"] = scene.profile != "console", look.depth == "table"
-        view["longest_edge_px"] = _LONGEST_REPEATING_EDGE_PX if self._repeats else UNLIMITED
         views.set_warp(view, look.warp_px)
 
     def _set_fog(self, scene: Scene, time: Fraction) -> None:
@@ -70,27 +67,7 @@ class ViewSetup:
         color, (near, far) = color_at(scene.fog, time), fog_range(scene.fog, time)
         views.set_fog(self.record, color, near, far, fog_ends_view(scene))
 
-    def _set_lights(self, scene: Scene, time: Fraction) -> None:
-        directional, points, places = [], [], self._snapshot.stage.places
-        for light in scene.lights:
-            if position := places.point_at(value_at(light, "position", time), time):
-                points.append(PointLight(position, _strength(light, time), light.range))
-            else:
-                x, y, z = value_at(light, "direction", time)
-                directional.append(
-                    DirectionalLight((-x, -y, -z), _strength(light, time), light.with_camera)
-                )
-        views.set_lights(self.record, _strength(scene.ambient, time), directional, points)
-
 
 def fog_ends_view(scene: Scene) -> bool:
     """Against a sky, whatever was skipped for being all fog would be seen to pop in."""
     return scene.fog.mode == "advanced" and scene.sky is None
-
-
-def _strength(light: Light | Ambient, time: Fraction) -> Triple:
-    (red, green, blue), scale = (
-        color_at(light, time),
-        max(value_at(light, "intensity", time), 0) / 255,
-    )
-    return red * scale, green * scale, blue * scale

@@ -17,7 +17,7 @@ def contents(scene: Scene) -> dict[str, Any]:
     props = [prop for prop in stage.props.values() if prop.anchor is not Anchor.EYE]
     models = list(dict.fromkeys(prop.model for prop in props))
     is_bare = scene.source is not None and scene.source.suffix.lower() != ".toml"
-    points = models[0].mesh.positions if is_bare else stage.outline
+    points = models[0].mesh.positions if is_bare else stage.outlines.whole
     return {
         "triangles": sum(prop.model.triangles * len(prop.offsets) for prop in props),
         "bounds": [points.min(axis=0).tolist(), points.max(axis=0).tolist()],

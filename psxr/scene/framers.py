@@ -47,7 +47,7 @@ def whole_scene_station(stage: Stage, lens: Lens, aim: Triple | None) -> Station
     """For a camera that leaves things unsaid. It stays the same when objects are edited."""
     if (lens, aim) not in stage.stations:
         stage.stations[lens, aim] = Framing(
-            stage.outline,
+            stage.outlines.whole,
             orbit=lens.orbit,
             fov=lens.fov,
             fill=min(DEFAULT_FILL, lens.most_fill),
@@ -67,7 +67,7 @@ class Framer:
         if table.box:
             corners = itertools.product(*zip(*table.box, strict=True))
             self._parts.append((Place(None, _ORIGIN), np.array(list(corners), np.float64)))
-        self._parts = self._parts or [(Place(None, _ORIGIN), stage.outline)]
+        self._parts = self._parts or [(Place(None, _ORIGIN), stage.outlines.whole)]
         self._latest: tuple[object, Station, Confine] | None = None
 
     def orbit(self, lens: Lens) -> tuple[float, float]:
@@ -108,7 +108,7 @@ class Framer:
         places = self._stage.places
         thing = None if places.is_anchor(name) else places.thing(name)
         if isinstance(thing, Object | Billboard):
-            return places[name], self._stage.shape_of(thing)
+            return places[name], self._stage.outlines.shape_of(thing)
         return places[name], np.zeros((1, 3))
 
     def _sun(self, time: Fraction) -> Triple | None:

@@ -49,6 +49,7 @@ class Overlays:
         self._images: dict[Sprite, list[Piece]] = {}
         self._fonts: dict[Text, Font] = {}
         self._characters: dict[Font, set[str]] = {}
+        self._last_drawn: dict[Text, tuple[object, list[int]]] = {}
         for sprite in scene.sprites:
             if sprite.image is not None or sprite.screen:
                 with blame(sprite), blaming("image"):
@@ -160,6 +161,21 @@ class Overlays:
         pen: Pen,
         textures: PackedTextures,
     ) -> list[int]:
+        """Laying glyphs out is slow, and most text stays as it is from frame to frame."""
+        look = text.text, text.width, text.align, text.anchor, text.shadow, position, ink, pen
+        last = self._last_drawn.get(text)
+        if last is None or last[0] != look:
+            last = self._last_drawn[text] = look, self._lay_out(text, position, ink, pen, textures)
+        return last[1]
+
+    def _lay_out(
+        self,
+        text: Text,
+        position: tuple[float, float],
+        ink: Ink,
+        pen: Pen,
+        textures: PackedTextures,
+    ) -> list[int]:
         font, area = self._fonts[text], pen.area
         lines = font.lines(
             text.text, text.width or max(area[2] - abs(round(position[0])), area[2] // 4)
@@ -173,10 +189,8 @@ class Overlays:
         words: list[int] = []
         for shift, layer in layers:
             for row, (line, width) in enumerate(zip(lines, widths, strict=True)):
-                x, y = (
-                    left + (block[0] - width) * halves // 2 + shift,
-                    top + row * font.line_height + shift,
-                )
+                x = left + (block[0] - width) * halves // 2 + shift
+                y = top + row * font.line_height + shift
                 for character in line:
                     if piece := self._glyphs[font].get(character):
                         words += _blit(piece.box, x, y, piece.source(textures), layer, pen)

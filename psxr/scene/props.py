@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from psxr.assets import Lattice, Model
 from psxr.assets.messages import blaming
-from psxr.assets.space import move
+from psxr.assets.space import move, turn
 from psxr.camera.layers import ALL_LAYERS
 from psxr.errors import Error
 from psxr.pipeline.geometry import Vertices, new_vertices
@@ -36,13 +36,8 @@ class Prop:
         coats: list[Coat],
         anchor: Anchor,
     ) -> None:
-        self.thing, self.model, self.baked, self.coats, self.anchor = (
-            thing,
-            model,
-            baked,
-            coats,
-            anchor,
-        )
+        self.thing, self.model, self.baked = thing, model, baked
+        self.coats, self.anchor = coats, anchor
         self.offsets = _offsets(thing.repeat)
         self.animator = (
             _animator(thing, model, baked.lattice) if isinstance(thing, Object) else None
@@ -67,11 +62,8 @@ class Prop:
         rows["first_cluster"], rows["cluster_count"] = baked.first_cluster, baked.cluster_count
         rows["first_vertex"] = self.posed_rows.start if self.animator else baked.first_vertex
         rows["face_count"], rows["first_surface"] = len(baked.mesh.faces), self.first_surface
-        rows["radius"], rows["posed"], rows["anchor"] = (
-            baked.radius,
-            bool(self.animator),
-            self.anchor,
-        )
+        rows["radius"], rows["anchor"] = baked.radius, self.anchor
+        rows["posed"] = self.animator is not None
         self.show(instances)
 
     def show(self, instances: NDArray[np.void]) -> None:
@@ -96,6 +88,14 @@ class Prop:
         assert self.animator
         self.animator.pose(time, out.positions, out.normals_q12)
         rows["radius"] = radius_of(out.positions)
+
+    def world_from_model(self, time: Fraction) -> NDArray[np.float64]:
+        """The (3, 4) matrix from the file's own units to its first copy."""
+        rows, lattice = np.zeros(1, INSTANCE), self.baked.lattice
+        self.place(rows, time)
+        matrix = np.pad(rows["basis_q40"][0] / (2**40 * lattice.step), ((0, 0), (0, 1)))
+        matrix[:, 3] = rows["origin_q28"][0] / 2**28 - turn(matrix, np.array(lattice.origin))
+        return matrix
 
     def outline(self, time: Fraction) -> NDArray[np.float64]:
         """World points that stand for its shape at a moment."""

@@ -10,7 +10,6 @@ from psxr.camera import MAX_FOV, MIN_FOV, Camera
 from psxr.camera.geometry import along, atan2, dot, length, orbit_axes, orbit_of
 from psxr.camera.units import MIN_ORTHO_HEIGHT
 from psxr.errors import Error
-from psxr.pipeline.instance import INSTANCE
 from psxr.scene.schema import BadValue, SceneCamera
 from psxr.scene.stage import Stage
 
@@ -39,19 +38,9 @@ class SavedCamera:
         self._saved = chosen[0]
 
     def place(self, camera: Camera, time: Fraction) -> None:
-        prop, saved, lattice = self._prop, self._saved, self._prop.baked.lattice
-        rows = np.zeros(len(prop.offsets), INSTANCE)
-        prop.place(rows, time)
-        world_from_steps = np.column_stack(
-            [rows["basis_q40"][0] / 2**40, rows["origin_q28"][0] / 2**28]
-        )
-        position = move(
-            world_from_steps, np.subtract(saved.position, lattice.origin) / lattice.step
-        )
-        forward, up = (
-            as_vector(turn(world_from_steps, np.divide(way, lattice.step)))
-            for way in (saved.forward, saved.up)
-        )
+        saved, matrix = self._saved, self._prop.world_from_model(time)
+        position = move(matrix, np.array(saved.position))
+        forward, up = (as_vector(turn(matrix, np.array(way))) for way in (saved.forward, saved.up))
         pitch, yaw = orbit_of(along((0, 0, 0), forward, -1))
         level_right, level_up, _ = orbit_axes(pitch, yaw)
         roll = atan2(-dot(up, level_right), dot(up, level_up))

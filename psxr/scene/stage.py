@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import math
 import os
 import threading
 from collections.abc import Iterator
@@ -21,16 +20,15 @@ from psxr.camera import Station
 from psxr.errors import Error
 from psxr.gpu.screen import Box
 from psxr.pipeline.emitter import EMITTER
-from psxr.pipeline.geometry import Vertices, join_clusters
-from psxr.pipeline.instance import INSTANCE, Anchor
-from psxr.pipeline.surface import SURFACE, set_surface
+from psxr.pipeline.instance import Anchor
 from psxr.pipeline.view import FogMode
+from psxr.scene.assembly import Worn, join_meshes, list_surfaces, make_instances, make_surfaces
 from psxr.scene.baking import BakedMesh
 from psxr.scene.emitters import describe_emitter
-from psxr.scene.hull import extreme_points
 from psxr.scene.layout import frame_buffers, picture_buffers
 from psxr.scene.library import Library
 from psxr.scene.materials import Coat, coats_of
+from psxr.scene.outlines import Outlines
 from psxr.scene.overlays import Overlays
 from psxr.scene.places import Places
 from psxr.scene.props import Prop
@@ -47,20 +45,17 @@ from psxr.scene.schema import (
     Upload,
 )
 from psxr.scene.schema.beats import TimedCue
-from psxr.scene.schema.values import MAX_SECONDS, rgb
+from psxr.scene.schema.values import rgb
 from psxr.scene.screens import screen_corners, screen_texture
 from psxr.scene.sky import sky_mesh
-from psxr.scene.timeline import position_at
 from psxr.scene.uploads import upload_pixels
 
 if TYPE_CHECKING:
     from psxr.scene.director import Director
 
-MAX_INSTANCES = 2_000_000
 STAGE_LOCK = threading.RLock()
 
 _START = Fraction(0)
-_OUTLINE_RATE, _FEWEST_MOMENTS, _MOST_MOMENTS = 16, 24, 240
 
 
 def stage_of(scene: Scene) -> "Stage":
@@ -84,7 +79,6 @@ class Stage:
         self.paths: dict[Section, str] = {}
         self.stations: dict[tuple[object, ...], Station] = {}  # Framings that have been solved.
         self.directors: dict[SceneCamera, Director] = {}
-        self._shapes: dict[Thing, tuple[object, NDArray[np.float64]]] = {}
         self._cues: tuple[int, dict[int, tuple[TimedCue, ...]]] = -1, {}
         self._edited: dict[Section, None] = {}
         for path, section in scene.walk():
@@ -114,9 +108,9 @@ class Stage:
         )
         for (x, y, width, height), pixels in self.uploads:
             self.textures.vram[y : y + height, x : x + width] = pixels
-        self._join_meshes()
-        self._make_surfaces(particle_coats)
-        self._make_instances()
+        self._assemble(particle_coats)
+        self.outlines = Outlines(scene, self.props)
+        self.lamps = [self.props[thing] for thing in scene.objects if thing.model_lights]
         self.screens = {  # For each camera with a picture, where in VRAM its copies go.
             camera: list(screen_corners(screen_texture(scene, camera.name, library), self.textures))
             for camera in scene.cameras
@@ -175,43 +169,6 @@ class Stage:
             by_frame = itertools.groupby(self.scene.cues, lambda cue: cue.frame)
             self._cues = self.revision, {number: tuple(cues) for number, cues in by_frame}
         return self._cues[1].get(frame, ())
-
-    @functools.cached_property
-    def outline(self) -> NDArray[np.float64]:
-        """World points that stand for all that is shown, over the whole length of the scene."""
-        points = [np.array([emitter.position], np.float64) for emitter in self.scene.emitters]
-        for prop in self.props.values():
-            if prop.thing.visible and prop.anchor is not Anchor.EYE:
-                points += map(prop.outline, self._moments(prop))
-        return extreme_points(np.concatenate(points)) if points else np.zeros((1, 3))
-
-    def shape_of(self, thing: Object | Billboard) -> NDArray[np.float64]:
-        """Points around a thing's origin that stand for all its turns and poses."""
-        prop, pose = self.props[thing], (thing.rotation, thing.scale, thing.spin)
-        if thing not in self._shapes or self._shapes[thing][0] != pose:
-            shapes = [prop.outline(time) - position_at(thing, time) for time in self._moments(prop)]
-            # To a 20.12 step, so that where the thing stood leaves no trace in the last bits.
-            self._shapes[thing] = (
-                pose,
-                np.rint(extreme_points(np.concatenate(shapes)) * 4096) / 4096,
-            )
-        return self._shapes[thing][1]
-
-    def _moments(self, prop: Prop) -> list[Fraction]:
-        moments = [_START]
-        if prop.moves:
-            # A whole turn, on a grid, so that a scene's length has little say in its framing.
-            length = self.scene.time_of(self.scene.frame_count)
-            if spin := max(map(abs, prop.thing.spin)):
-                length = max(length, Fraction(min(360 / spin, MAX_SECONDS)))
-            step = Fraction(
-                1 << int(length * _OUTLINE_RATE / _MOST_MOMENTS).bit_length(), _OUTLINE_RATE
-            )
-            moments += [min(step * (i + 1), length) for i in range(math.ceil(length / step))]
-        if span := prop.animator and prop.animator.seconds:
-            count = min(max(int(span * _OUTLINE_RATE), _FEWEST_MOMENTS), _MOST_MOMENTS)
-            moments += [span * (i + 1) / count for i in range(count)]
-        return moments
 
     def _choose_cameras(self) -> None:
         """With none that draws in the frame, one frames the scene."""
@@ -276,71 +233,23 @@ class Stage:
                 masked=scene.fog.mode == "advanced",
             )
 
-    def _join_meshes(self) -> None:
-        meshes = list(self._baked.values())
-        clusters = [baked.clusters(self.textures) for baked in meshes]
-        self.geometry = join_clusters(clusters)
-        self.vertices = Vertices(
-            np.concatenate(
-                [np.empty((0, 3), np.int32), *(each.vertices.positions for each in meshes)]
-            ),
-            np.concatenate(
-                [np.empty((0, 3), np.int16), *(each.vertices.normals_q12 for each in meshes)]
-            ),
-        )
-        first_vertex = first_cluster = 0
-        for baked, own in zip(meshes, clusters, strict=True):
-            baked.first_vertex, baked.first_cluster = first_vertex, first_cluster
-            baked.cluster_count = len(own.clusters)
-            first_vertex += len(baked.vertices.positions)
-            first_cluster += baked.cluster_count
-
-    def _make_surfaces(self, particle_coats: list[Coat]) -> None:
-        worn: list[tuple[Coat, TextureUse | None]] = []
-        known: dict[tuple[object, ...], int] = {}
-        for prop in self.props.values():
-            prop.first_surface = known.setdefault((prop.baked, *prop.coats), len(worn))
-            if prop.first_surface == len(worn):
-                worn += [
-                    (prop.coats[part.material], part.mapping.use if part.mapping else None)
-                    for part in prop.baked.parts
-                ]
+    def _assemble(self, particle_coats: list[Coat]) -> None:
+        scene, props = self.scene, self.props.values()
+        self.geometry, self.vertices = join_meshes(self._baked.values(), self.textures)
+        worn = list_surfaces(props)
         self.emitters = np.zeros(len(particle_coats), EMITTER)
-        for row, emitter, coat in zip(
-            self.emitters, self.scene.emitters, particle_coats, strict=True
-        ):
+        for row, emitter, coat in zip(self.emitters, scene.emitters, particle_coats, strict=True):
             describe_emitter(row, emitter, len(worn))
-            worn.append((coat, coat.texturing.use if coat.texturing else None))
-        self.surfaces = np.zeros(len(worn), SURFACE)
-        for row, (coat, use) in zip(self.surfaces, worn, strict=True):
-            set_surface(
-                row,
-                coat.finish,
-                FogMode(self.scene.fog.mode),
-                self.textures.placements[use] if use else None,
-            )
+            worn.append(Worn(coat, coat.texturing.use if coat.texturing else None))
+        self.surfaces = make_surfaces(worn, FogMode(scene.fog.mode), self.textures)
         self.moving_coats = {
             i: coat for i, (coat, _) in enumerate(worn) if coat.scroll or coat.flipbook
         }
-
-    def _make_instances(self) -> None:
-        rows = self.posed_vertices = 0
-        for prop in self.props.values():
-            prop.rows = slice(rows, rows := rows + len(prop.offsets))
-            if prop.animator:
-                first = self.posed_vertices
-                self.posed_vertices += len(prop.baked.vertices.positions)
-                prop.posed_rows = slice(first, self.posed_vertices)
-        if rows > MAX_INSTANCES:
-            with self.blaming(self.scene):
-                raise Error(
-                    f"has {rows:,} objects with their copies, past the limit of {MAX_INSTANCES:,}"
-                )
-        self.instances = np.zeros(rows, INSTANCE)
+        with self.blaming(scene):
+            self.instances, self.posed_vertices = make_instances(props)
         self.movers: dict[Prop, None] = {}
-        self.reaches = np.zeros(rows)  # Of each prop at its first row, along any axis.
-        for prop in self.props.values():
-            prop.describe(self.instances)
+        self.reaches = np.zeros(len(self.instances))  # Of each prop, at its first row.
+        for prop in props:
             self._place(prop)
 
     def _place(self, prop: Prop) -> None:

@@ -1,7 +1,10 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
 import psxr
+from psxr.assets import Model, ModelLight
 from tests.support import centre, fence_texture, focal_px, levels, plain_texture, render, wall
 
 DARK = {"color": "black"}
@@ -154,3 +157,15 @@ def test_chrome_takes_its_texel_from_the_normal_as_the_camera_sees_it(yaw):
     )
 
     assert np.array_equal(levels(render(objects=[ball]))[[100, 140]][:, [140, 180]], texture >> 3)
+
+
+def test_lights_saved_in_a_model_move_with_it_and_replace_the_default_pair():
+    lights = [
+        ModelLight("sun", "directional", (0, 0, 0), (0, -1, 0), (255, 0, 0), 2000, None),
+        ModelLight("moon", "directional", (0, 0, 0), (0, -1, 0), (0, 255, 0), 1000, None),
+        ModelLight("bulb", "point", (0, 1, 0), (0, 0, 0), (0, 0, 255), 50, 4),
+    ]
+    model = dataclasses.replace(Model.from_mesh(psxr.assets.plane(2, 2)), lights=tuple(lights))
+    thing = psxr.Object(model=model, position=(0, 0, -3), rotation=(90, 0, 0), model_lights=True)
+
+    assert centre(render(objects=[thing], ambient=DARK)) == pytest.approx((31, 15, 23), abs=1)

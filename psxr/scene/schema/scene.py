@@ -114,6 +114,10 @@ class Scene(Section):
         return *self.rectangles, *self.sprites, *self.lines, *self.texts
 
     @property
+    def has_default_lights(self) -> bool:
+        return repr(self.lights) == repr(Scene.lights)
+
+    @property
     def frame_count(self) -> int:
         return max(round(self.seconds * self.fps), 1)
 
@@ -135,7 +139,7 @@ class Scene(Section):
         raise unknown_name("camera", str(name), (camera.name or "" for camera in self.cameras))
 
     def time_of(self, frame: int) -> Fraction:
-        return frame / exact(self.fps)
+        return Fraction(frame * exact(self.fps).denominator, exact(self.fps).numerator)
 
     def __getitem__(self, name: str) -> Any:
         """The object, billboard, emitter, overlay, camera, beat or anchor of that name."""

@@ -105,6 +105,7 @@ class Object(Thing):
     fit: Distance | None = None  # Centre the model, and scale its longest side to this.
     hide: Names = ()
     repeat: Repeat | None = None
+    model_lights: bool = False
     quick_fog: bool = False
     materials: tuple[MaterialOverride, ...] = ()
     clip: str | None = None
