@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import psxr
 from bench.timing import ROOT, Row, medians_ms
 from psxr.camera import Framing
-from psxr.scene.cameras import takes_at
+from psxr.scene.direction.cameras import takes_at
 from psxr.scene.stage import stage_of
 
 _CALLS = 200

@@ -11,11 +11,11 @@ from psxr.pipeline.debug import DebugView, debug_commands
 from psxr.pipeline.table import DrawList
 from psxr.renderer.tables import Tables
 from psxr.renderer.tinting import tint_commands
+from psxr.scene.direction.takes import Take
 from psxr.scene.pens import Pen
 from psxr.scene.schema import Scene, SceneCamera
 from psxr.scene.schema.values import rgb
 from psxr.scene.stage import Stage
-from psxr.scene.takes import Take
 from psxr.scene.timeline import color_at
 
 Step = NDArray[np.uint32] | DrawList | Take  # A take marks where its viewport is worth reading.

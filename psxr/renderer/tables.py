@@ -14,10 +14,10 @@ from psxr.pipeline.table import ARENA_BYTES, TALLY, DrawList, new_draw_list, ove
 from psxr.pipeline.view import UNLIMITED
 from psxr.renderer.frame import Stats
 from psxr.renderer.views import CONSOLE_SPLIT_DEPTH_Q12, ViewSetup
-from psxr.scene.cameras import hidden_from
+from psxr.scene.direction.cameras import hidden_from
+from psxr.scene.direction.takes import Take
 from psxr.scene.schema import Thing
 from psxr.scene.snapshot import Snapshot
-from psxr.scene.takes import Take
 
 MAX_ARENA_BYTES = 1 << 31
 

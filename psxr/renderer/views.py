@@ -7,10 +7,10 @@ from psxr.pipeline import view as views
 from psxr.pipeline.records import new_record
 from psxr.pipeline.surface import Fogging, Lighting
 from psxr.pipeline.view import VIEW, Rectangle
+from psxr.scene.direction.takes import Take
 from psxr.scene.lights import Lights, lights_at, lights_move
 from psxr.scene.schema import Scene
 from psxr.scene.snapshot import Snapshot, fog_range
-from psxr.scene.takes import Take
 from psxr.scene.timeline import color_at
 
 CONSOLE_SPLIT_DEPTH_Q12 = 750 * 4096 // 128  # 5.86 m

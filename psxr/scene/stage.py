@@ -51,7 +51,7 @@ from psxr.scene.sky import sky_mesh
 from psxr.scene.uploads import upload_pixels
 
 if TYPE_CHECKING:
-    from psxr.scene.director import Director
+    from psxr.scene.direction.director import Director
 
 STAGE_LOCK = threading.RLock()
 

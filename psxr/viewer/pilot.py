@@ -8,7 +8,7 @@ import numpy as np
 
 from psxr.assets.space import dot
 from psxr.camera import Camera, CameraMode
-from psxr.scene.cameras import camera_at, shots_at
+from psxr.scene.direction.cameras import camera_at, shots_at
 from psxr.scene.schema import Scene, Thing
 from psxr.scene.schema.values import MAX_METRES
 from psxr.scene.stage import stage_of

@@ -5,18 +5,18 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from psxr.camera import Camera, Station
-from psxr.scene.happenings import Happenings
-from psxr.scene.rigging import START, Rigging
+from psxr.scene.direction.happenings import Happenings
+from psxr.scene.direction.rigging import START, Rigging
+from psxr.scene.direction.takes import Dressing, Take, take_of
 from psxr.scene.schema import Beat, SceneCamera, Section
 from psxr.scene.schema.beats import timed_beats
 from psxr.scene.schema.keys import Keyed
 from psxr.scene.schema.values import exact
 from psxr.scene.stage import Stage
-from psxr.scene.takes import Dressing, Take, take_of
 
 if TYPE_CHECKING:
-    from psxr.scene.cutscenes import Cutscenes
-    from psxr.scene.trails import Trail
+    from psxr.scene.direction.cutscenes import Cutscenes
+    from psxr.scene.direction.trails import Trail
 
 
 class Director:
@@ -42,14 +42,14 @@ class Director:
         self._trail: Trail | None = None
         is_smoothed = described.smoothing or described.dead_zone or described.look_ahead
         if is_smoothed and (moves or (turns and not rigging.orbits)):
-            from psxr.scene import trails
+            from psxr.scene.direction import trails
 
             key_times = [exact(key.time) for table in keyed for key in table.keys]
             with stage.blaming(described):
                 self._trail = trails.Trail(stage.scene, described, rigging, key_times)
         self._cutscenes: Cutscenes | None = None
         if beats:
-            from psxr.scene import cutscenes
+            from psxr.scene.direction import cutscenes
 
             home = cutscenes.Home(described, self._home, rigging.confiner, rigging.lens(START))
             self._cutscenes = cutscenes.Cutscenes(stage, home, beats)

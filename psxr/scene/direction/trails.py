@@ -11,7 +11,7 @@ from psxr import fixed
 from psxr.camera import Camera
 from psxr.camera.chase import HANDOVER, SNAP, STEP, TRAVEL
 from psxr.errors import Error
-from psxr.scene.rigging import START, Rigging
+from psxr.scene.direction.rigging import START, Rigging
 from psxr.scene.schema import Scene, SceneCamera
 from psxr.scene.schema.cameras import CHASE_KEYS
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import psxr
-from tests.direction.pictures import (
+from tests.scene.direction.pictures import (
     BLUE,
     GREEN,
     block,

@@ -11,11 +11,11 @@ from psxr.camera.geometry import along, between, length
 from psxr.camera.motion import MAX_ORBIT_PITCH
 from psxr.camera.shots import Confine, unconfined
 from psxr.camera.units import MIN_ORTHO_HEIGHT
-from psxr.scene.framers import Framer, Lens, whole_scene_station
+from psxr.scene.direction.framers import Framer, Lens, whole_scene_station
+from psxr.scene.direction.takes import pixel_aspect_of
 from psxr.scene.schema import SceneCamera
 from psxr.scene.schema.values import Triple, exact
 from psxr.scene.stage import Stage
-from psxr.scene.takes import pixel_aspect_of
 from psxr.scene.timeline import value_at
 
 START = Fraction(0)
@@ -38,7 +38,7 @@ class Rigging:
         self._framer = described.framing and Framer(stage, described.framing, None)
         self.saved = None
         if described.saved is not None:
-            from psxr.scene.saved_cameras import SavedCamera
+            from psxr.scene.direction.saved_cameras import SavedCamera
 
             self.saved = SavedCamera(stage, described)
         # For each section: which one's target holds, and the moment that it is paused at.

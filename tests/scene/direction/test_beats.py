@@ -5,7 +5,7 @@ import pytest
 
 import psxr
 from psxr.scene.schema import Beat
-from tests.direction.pictures import (
+from tests.scene.direction.pictures import (
     BLACK,
     BLUE,
     WHITE,

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from psxr.camera import Camera
-from psxr.scene.director import Director
+from psxr.scene.direction.director import Director
+from psxr.scene.direction.takes import Take, pixel_aspect_of, take_of
 from psxr.scene.props import Prop
 from psxr.scene.schema import SceneCamera, Thing
 from psxr.scene.stage import STAGE_LOCK, Stage
-from psxr.scene.takes import Take, pixel_aspect_of, take_of
 from psxr.scene.timeline import position_at
 
 Cameras = Camera | Mapping[str, Camera] | None

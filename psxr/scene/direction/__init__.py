@@ -1,0 +1,1 @@
+"""How a scene's cameras are placed, smoothed, cut and shaken at any moment."""
