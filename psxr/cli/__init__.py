@@ -6,13 +6,16 @@ Commands import the library inside their functions, so that `--help` never waits
 import atexit
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import sys
+import traceback
 
 import click
 
 from psxr.cli import commands
+from psxr.cli.console import say
 from psxr.errors import Error
 
 COULD_NOT_RUN = 2
@@ -36,6 +39,8 @@ def main() -> None:
     # Importing numba makes many objects and no garbage. Collecting would be a quarter of a still.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot spell every name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(psxr.main(prog_name="psxr", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -47,8 +52,12 @@ def main() -> None:
         _fail(str(error), COULD_NOT_RUN)
     except click.Abort:
         _fail("interrupted", INTERRUPTED)
+    except MemoryError:
+        _fail("ran out of memory", COULD_NOT_RUN)
+    except Exception:  # Python's own exit code would say that images differ.
+        _fail(f"this is a bug in psxr:\n{traceback.format_exc().rstrip()}", COULD_NOT_RUN)
 
 
 def _fail(message: str, code: int) -> None:
-    click.echo(f"psxr: {message}", err=True)
+    say(message)
     sys.exit(code)

@@ -1,18 +1,39 @@
-"""What commands tell the user while they work. It all goes to standard error."""
+"""What commands print: results to standard output, and all else to standard error."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import click
 
+from psxr.errors import Error
+
 if TYPE_CHECKING:
     from psxr.scene.schema import Scene
 
 
+def show(text: str = "") -> None:
+    """Print a result. If its reader has gone, as `head` does, the command still finishes."""
+    try:
+        click.echo(text)
+    except OSError as error:
+        _discard(sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise Error(f"standard output: cannot be written: {error.strerror}") from None
+
+
 def say(line: str) -> None:
-    click.echo(f"psxr: {line}", err=True)
+    try:
+        click.echo(f"psxr: {line}", err=True)
+    except OSError:
+        _discard(sys.stderr.fileno())
+
+
+def _discard(descriptor: int) -> None:
+    """Python would try the unwritten text again as it exits, and change the exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def announce_compiling() -> None:

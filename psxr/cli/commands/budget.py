@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from psxr.cli import options
-from psxr.cli.console import progress_bar, say_notes
+from psxr.cli.console import progress_bar, say_notes, show
 
 if TYPE_CHECKING:
     from psxr.homebrew.budget import Budget
@@ -60,7 +60,7 @@ def budget(
     for path, draw in ((plot, charts.plot), (vram_map, charts.vram_map)):
         if path:
             charts.save_chart(draw(result), path)
-    click.echo(json.dumps(result.to_json(), indent=2) if as_json else "\n".join(_lines(result)))
+    show(json.dumps(result.to_json(), indent=2) if as_json else "\n".join(_lines(result)))
     return 0 if result.fits else 1
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from psxr.cli.console import show
 from psxr.cli.options import F
 
 if TYPE_CHECKING:
@@ -89,14 +90,14 @@ def conclude(
             "failures": [failure.to_json() for failure in failures],
             "tolerated": [each.to_json() for each in outcomes if each.status == "tolerated"],
         }
-        click.echo(json.dumps(results | lists, indent=2))
+        show(json.dumps(results | lists, indent=2))
     else:
         _list([_describe(failure) for failure in failures])
         for kind, names in lists.items():
             _list([f"{kind}: {name}" for name in names])
         for note in dict.fromkeys(note for failure in failures for note in failure.notes):
-            click.echo(note)
-        click.echo(tally(outcomes) + (f"; their pictures are in {out}" if failures else ""))
+            show(note)
+        show(tally(outcomes) + (f"; their pictures are in {out}" if failures else ""))
     if report:
         write_report(report, outcomes, lists.get("stale", ()))
     leave_pictures(outcomes, out)
@@ -110,9 +111,9 @@ def _describe(failure: "Outcome") -> str:
 
 def _list(entries: list[str]) -> None:
     for entry in entries[:_MOST_LISTED]:
-        click.echo(entry)
+        show(entry)
     if len(entries) > _MOST_LISTED:
-        click.echo(f"and {len(entries) - _MOST_LISTED:,} more, which --json lists")
+        show(f"and {len(entries) - _MOST_LISTED:,} more, which --json lists")
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from psxr.cli import options
-from psxr.cli.console import say
+from psxr.cli.console import say, show
 
 
 @click.command()
@@ -20,11 +20,11 @@ def info(source: Path, as_json: bool, **changes: Any) -> None:
 
     found = contents(options.load_scene(source, **changes))
     if as_json:
-        click.echo(json.dumps(found, indent=2))
+        show(json.dumps(found, indent=2))
         return
     low, high = found["bounds"]
     sides = " x ".join(f"{end - start:.4g}" for start, end in zip(low, high, strict=True))
-    click.echo(f"{found['triangles']:,} triangles; {sides}, from {_cell(low)} to {_cell(high)}")
+    show(f"{found['triangles']:,} triangles; {sides}, from {_cell(low)} to {_cell(high)}")
     found["clips"] = [
         {"name": name, "seconds": found["clip_seconds"][name]} for name in found["clips"]
     ]
@@ -43,9 +43,9 @@ def _print_table(title: str, rows: list[dict[str, Any]]) -> None:
     ]
     lines += [[_cell(row.get(key)) for key in columns] for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    click.echo()
+    show()
     for line in lines:
-        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+        show("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 def _cell(value: Any) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from psxr.cli.console import announce_compiling, show
 from psxr.errors import Error
 
 
@@ -20,7 +21,6 @@ from psxr.errors import Error
 @click.option("--example", metavar="NAME", help="Copy an example, such as street, with its assets.")
 def new(folder: Path, model: Path | None, example: str | None) -> None:
     """Start a scene in a folder."""
-    from psxr.cli.console import announce_compiling
     from psxr.starter import example_files, starter_files, write_project
 
     if model and example:
@@ -29,4 +29,4 @@ def new(folder: Path, model: Path | None, example: str | None) -> None:
     scene = write_project(
         folder, example_files(example) if example else starter_files(folder, model)
     )
-    click.echo(f"Wrote {scene}. Next: psxr render {shlex.quote(scene.as_posix())} -o out.gif")
+    show(f"Wrote {scene}. Next: psxr render {shlex.quote(scene.as_posix())} -o out.gif")

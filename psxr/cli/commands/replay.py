@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from psxr.cli import options
-from psxr.cli.console import announce_compiling, progress_bar, say
+from psxr.cli.console import announce_compiling, progress_bar, say, show
 
 
 @click.command()
@@ -32,4 +32,4 @@ def replay(source: Path, out: Path, frames: slice | None, scale: int | None, vra
         count = save_replay(dump, out, wanted, scale=scale, whole_vram=vram, progress=progress)
     if out.is_dir() and (others := len(list(out.glob("frame_*.png"))) - count):
         say(f"{out}: also holds {others} frame{'s' * (others != 1)} from before")
-    click.echo(f"Wrote {count} frame{'s' * (count != 1)} to {out}")
+    show(f"Wrote {count} frame{'s' * (count != 1)} to {out}")

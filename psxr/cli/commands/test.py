@@ -88,4 +88,5 @@ def _scene_arguments(
 
 
 def _argument(path: Path) -> str:
-    return f"./{path}" if str(path).startswith("-") else str(path)
+    """Backslashes would need quotes, which Windows's own shell does not take off."""
+    return "./" * str(path).startswith("-") + path.as_posix()

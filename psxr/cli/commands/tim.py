@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from psxr.cli.console import say
+from psxr.cli.console import say, show
 
 
 def _parse_position(
@@ -75,4 +75,4 @@ def tim(source: Path, out: Path, **options: Any) -> None:
     if made.palette_count:
         count = f"{made.palette_count} palette{'s' * (made.palette_count > 1)}"
         details += f", {count} at {made.palette_position(0)}"
-    click.echo(f"Wrote {out}: {details}")
+    show(f"Wrote {out}: {details}")

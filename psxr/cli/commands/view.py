@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from psxr.cli import options
-from psxr.cli.console import announce_compiling, say_notes
+from psxr.cli.console import announce_compiling, say_notes, show
 
 
 @click.command()
@@ -41,7 +41,7 @@ def view(
         from psxr.viewer.window import Window
 
         overrides = options.scene_overrides(**changes)
-        viewer = Viewer(source, overrides, screenshots=screenshots, on_text=click.echo)
+        viewer = Viewer(source, overrides, screenshots=screenshots, on_text=show)
         if frames:
             viewer.playhead.limits = frames_of(
                 viewer.scene, options.frame_range(viewer.scene, frames)
