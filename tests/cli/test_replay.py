@@ -1,11 +1,14 @@
 import lzma
+import random
 import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from psxr import Error
 from psxr.homebrew.dump_format import zstd
+from psxr.homebrew.replay import Dump
 from tests.regress.support import (
     SPINNING_BOX,
     contents,
@@ -162,3 +165,24 @@ def test_a_bad_dump_is_named_and_nothing_is_written(data, options, message):
     assert error.startswith("psxr: a.psxgpu: ")
     assert message in error
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("pack", [bytes, lzma.compress, zstd.compress])
+def test_a_mutated_dump_gives_pictures_or_an_error(pack):
+    controls = packet(1, 0, 0x03000000, 0x05000000, 0x06C60260, 0x07042018, 0x08000011)
+    upload = packet(0, 0xA0000000, 0x01F003F0, 0x00020002, 0x7FFF001F, 0x03E07C00)
+    triangle = packet(0, 0x24808080, 0, 0x7C3F0000, 60, 0x001F00FF, 60 << 16, 0xFF00)
+    polyline = packet(0, 0x4800FF00, 0, 90, 90 << 16, 0x55555555)
+    frame = controls + WHOLE_AREA + fill(0xFF) + upload + triangle + polyline + SYNC
+    good, rng, outcomes = STANDARD + packet(6, 2) + BEGIN + 2 * frame, random.Random(1), set()
+    for _ in range(300):
+        data = bytearray(pack(good))
+        for _ in range(rng.randrange(4)):
+            data[rng.randrange(len(data))] = rng.choice([0, 1, 255, rng.randrange(256)])
+        Path("a.psxgpu").write_bytes(data[: rng.choice([None, None, rng.randrange(len(data))])])
+        try:
+            dump = Dump("a.psxgpu")
+            outcomes.add(all(picture.size for picture in dump.pictures(range(dump.frame_count))))
+        except Error as error:
+            outcomes.add(str(error).partition(":")[0])
+    assert outcomes == {True, "a.psxgpu"}
