@@ -1,5 +1,6 @@
 """The options that several commands share, and loading the scene that they describe."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -36,7 +37,14 @@ def _parse_frames(
     return slice(start, stop) if one is None else slice(one, one + 1)
 
 
-source_argument = click.argument("source", metavar="INPUT", type=click.Path(path_type=Path))
+def _find_scene(_context: click.Context, _option: click.Parameter, path: Path) -> Path:
+    """A folder from `psxr new` stands for its scene."""
+    return path / "scene.toml" if os.path.isdir(path) else path  # noqa: PTH112 (Path's raises)
+
+
+source_argument = click.argument(
+    "source", metavar="INPUT", type=click.Path(path_type=Path), callback=_find_scene
+)
 frames_option = click.option(
     "--frames",
     callback=_parse_frames,

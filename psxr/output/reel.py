@@ -54,6 +54,13 @@ class Reel:
     def frame_seconds(self) -> Fraction:
         return self.scene.time_of(abs(self.frames.step))
 
+    def looks_blank(self) -> bool:
+        """Do the first, middle and last frames all show nothing but the background?"""
+        later = (self.frames[i] for i in (len(self.frames) // 2, -1))
+        return _is_blank(self.first) and all(
+            map(_is_blank, map(Renderer(self.scene).render, later))
+        )
+
     def rendering(self, finish: Callable[[Frame], T]) -> contextlib.closing[Generator[T]]:
         """Give, for a `with` block, the finished frames in order. Leaving it stops the threads."""
 
@@ -85,6 +92,13 @@ class Reel:
         if max(delays) > longest:
             raise Error(f"cannot hold a frame for over {longest // ticks_a_second} s; raise fps")
         return delays
+
+
+def _is_blank(frame: Frame) -> bool:
+    """Dither repeats every four pixels, and overlays are not counted as primitives."""
+    pixels = frame.pixels
+    is_plain = (pixels[4:] == pixels[:-4]).all() and (pixels[:, 4:] == pixels[:, :-4]).all()
+    return bool(is_plain and not frame.stats.primitives)
 
 
 def check_scale_and_jobs(scale: int | None, jobs: int | None) -> None:

@@ -78,6 +78,8 @@ def save(
         write_still(reel, out)
     else:
         _write_clip(reel, out, suffix)
+    if reel.looks_blank():
+        reel.notes.append("is blank: no face is in view; check the camera, the scale and the fog")
     if scene.beats and suffix != ".png":
         cues = write_cues(scene, out, frames[0] if suffix else None)
         reel.notes.append(f"its cues are in {cues.name}")
@@ -113,14 +115,15 @@ def check_is_no_input(out: Path, scene: Scene) -> None:
 def _format_of(out: Path) -> str:
     """The suffix in lower case, or nothing for a folder."""
     suffix, known = out.suffix.lower(), [".png", *_ANIMATIONS, *_VIDEOS]
-    if not suffix or (suffix not in known and os.path.isdir(out)):  # noqa: PTH112 (Path's raises)
+    is_folder = os.path.isdir(out)  # noqa: PTH112 (Path's raises)
+    if not suffix or suffix[1:].isdigit() or (suffix not in known and is_folder):  # As "v1.2".
         return ""
     if suffix not in known:
         raise Error(
             f"{out}: psxr does not write {out.suffix} files; "
             f"name a folder, or a file that ends in {', '.join(known)}"
         )
-    if os.path.isdir(out):  # noqa: PTH112
+    if is_folder:
         raise Error(f"{out}: is a folder, but is named like a file")
     return suffix
 

@@ -14,9 +14,8 @@ _REFERENCE = re.compile(r"[\w./-]+\.(?:obj|mtl|glb|png|tim)\b")
 
 def example_files(name: str) -> dict[str, bytes]:
     """The scene, with `models/` and `textures/` beside it."""
-    scenes = {
-        path.stem.lstrip("0123456789_"): path for path in sorted((_ROOT / "scenes").rglob("*.toml"))
-    }
+    paths = sorted((_ROOT / "scenes").rglob("*.toml"), key=lambda path: (len(path.parts), path))
+    scenes = {path.stem.lstrip("0123456789_"): path for path in paths}  # The gallery's first.
     path = scenes.get(name.removesuffix(".toml").lstrip("0123456789_"))
     if path is None:
         raise unknown_name("example", name, scenes)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from psxr.cli import options
-from psxr.cli.console import progress_bar, say, say_notes
+from psxr.cli.console import progress_bar, say, say_notes, show
 from psxr.errors import Error
 
 if TYPE_CHECKING:
@@ -35,13 +35,16 @@ def render(
 ) -> None:
     """Render a scene file, or a model on a turntable."""
     settings = {name: changes.pop(name) for name in ("scale", "jobs", "resume")}
+    if out.suffix.lower() == ".psxgpu" and source.suffix.lower() != ".toml":
+        # A bare model would have the depth buffer, which the console lacks.
+        changes["assignments"] = ("look.depth=table", *changes["assignments"])
     scene = options.load_scene(source, background="transparent" if transparent else None, **changes)
     with progress_bar("Rendering") as progress:
         saved = _write(scene, out, options.frame_range(scene, frames), progress, **settings)
     say_notes(scene)
     for note in saved.notes:
         say(note)
-    click.echo(_summary(saved, out))
+    show(_summary(saved, out))
 
 
 def _write(

@@ -6,14 +6,21 @@ from typing import Any
 import click
 
 from psxr.cli import options
-from psxr.cli.console import announce_compiling, say
+from psxr.cli.console import announce_compiling, say, show
 
 _PATH = click.Path(path_type=Path)
 
 
 @click.command()
 @click.argument("model", type=_PATH)
-@click.option("-o", "--out", required=True, type=_PATH, help="A .png. Its .json goes beside it.")
+@click.option(
+    "-o",
+    "--out",
+    default="sheet.png",
+    show_default=True,
+    type=_PATH,
+    help="A .png. Its .json goes beside it.",
+)
 @click.option("--clip", "clips", multiple=True, metavar="NAME", help="Repeat it for several.")
 @click.option("--directions", type=int, metavar="N", help="Rows for each clip.  [default: 8]")
 @click.option("--count", type=int, metavar="N", help="Poses in each row.  [default: 8]")
@@ -55,4 +62,4 @@ def sheet(model: Path, out: Path, like: Path | None, hide: tuple[str, ...], **gi
     for note in saved.notes:
         say(note)
     cells, (width, height) = f"{saved.frames} cell{'s' * (saved.frames != 1)}", saved.size
-    click.echo(f"Wrote {cells} to {out} ({width}x{height}), with {out.with_suffix('.json').name}")
+    show(f"Wrote {cells} to {out} ({width}x{height}), with {out.with_suffix('.json').name}")
