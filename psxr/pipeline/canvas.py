@@ -1,10 +1,13 @@
 """The bundle that every stage works on."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from psxr.jit import macro
 from psxr.pipeline.records import Record, record_type
-from psxr.pipeline.table import table_of
+from psxr.pipeline.table import DrawList, Table, table_of
 from psxr.pipeline.vertex import VERTEX
 from psxr.pipeline.view import BOUNDS
 
@@ -14,8 +17,11 @@ MAX_SPLIT_DEPTH = 200  # Halving 400 km down to a centimetre takes under half of
 # plane adds at most half as many again.
 _CUT_CORNERS = 20
 
+# A face of a mesh. Its corners count from its cluster's first, and it looks along its axis.
+FACE = record_type(corners=("u1", 4), axis="u1", layering="u1")
+
 # A face of a cluster that may be seen, with the areas of its halves on the screen.
-CANDIDATE = record_type(face="i4", tiny="?", first_area="i8", second_area="i8")
+CANDIDATE = record_type(face=FACE, tiny="?", first_area="i8", second_area="i8")
 
 # A face or a part of one, as indices into `split_vertices`. Those from `free` on are unused.
 PIECE = record_type(corners=("i8", 4), free="i8", by_texels="?")
@@ -31,6 +37,7 @@ SCRATCH = record_type(
     haze_box=HAZE_BOX,
     normal_basis_q12=("i8", (3, 3)),  # Of the instance being drawn.
     candidates=(CANDIDATE, CLUSTER_VERTICES),
+    seen_particles=("u1", CLUSTER_VERTICES),
     cluster_vertices=(VERTEX, CLUSTER_VERTICES),
     split_vertices=(VERTEX, 4 + 2 * MAX_SPLIT_DEPTH),
     pieces=(PIECE, MAX_SPLIT_DEPTH),
@@ -42,9 +49,17 @@ SCRATCH = record_type(
 class Canvas(NamedTuple):
     viewpoint: Record  # A VIEW. numba reserves the attribute name `view`.
     scratch: Record
-    out: Any  # A DrawList, which `for_kernels` turns into a Table.
+    out: Table
+
+
+class Buffers(NamedTuple):
+    """A Canvas as Python hands it over. numba takes long to unpack a record that is no array."""
+
+    viewpoints: NDArray[np.void]  # (1,) of VIEW
+    scratches: NDArray[np.void]  # (1,) of SCRATCH
+    out: DrawList
 
 
 @macro
-def for_kernels(canvas: Canvas) -> Canvas:
-    return Canvas(canvas.viewpoint, canvas.scratch, table_of(canvas.out))
+def canvas_of(buffers: Buffers) -> Canvas:
+    return Canvas(buffers.viewpoints[0], buffers.scratches[0], table_of(buffers.out))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from psxr import gte
 from psxr.fixed import Vector
 from psxr.jit import inline, macro, subroutine
-from psxr.jit.pointers import Pointer, advance, pointer
+from psxr.jit.pointers import Pointer, advance, copy_record, pointer, prefetch
 from psxr.jit.simd import where
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.cut import draw_visible_halves, facing
@@ -31,6 +31,8 @@ from psxr.pipeline.vertex import (
 
 FRONT, BACK, HIDDEN = 1, -1, 0
 
+_VERTICES_AHEAD = 64  # Meshes mostly use their vertices in order.
+
 
 class Batch(NamedTuple):
     """A cluster of one instance."""
@@ -42,6 +44,7 @@ class Batch(NamedTuple):
     corners: Pointer
     positions: Pointer  # The mesh's, three numbers a vertex.
     normals_q12: Pointer
+    wholly_in_view: bool
 
 
 @macro
@@ -56,11 +59,14 @@ def _project_vertices(canvas: Canvas, batch: Batch, transform: Transform) -> Non
     # Corners that lie together at rest may part when they are posed.
     count = batch.cluster.corner_count if batch.instance.posed else batch.cluster.point_count
     for i in range(count):
-        vertex, steps = vertices[i], vector(advance(batch.positions, 3 * batch.corners[i].vertex))
+        vertex, first = vertices[i], 3 * batch.corners[i].vertex
+        prefetch(batch.positions, first + 3 * _VERTICES_AHEAD)
+        steps = vector(advance(batch.positions, first))
         vertex.x, vertex.y, vertex.z = to_view(transform, steps)
+        vertex.outcode = vertex.shaded_for = 0
     for i in range(count):
         put_on_screen(view, vertices[i])
-    for i in range(count):
+    for i in range(0 if batch.wholly_in_view else count):
         set_outcode(view, vertices[i])
     for i in range(count, batch.cluster.corner_count):
         vertex, twin = vertices[i], vertices[batch.corners[i].twin]
@@ -78,12 +84,8 @@ def _list_candidates(canvas: Canvas, batch: Batch) -> int:
         first, second = facing(canvas, corners)
         tiny = is_tiny(canvas.viewpoint, corners) & (any_outcode(corners) & NEEDS_CUT == 0)
         shows = (max(first, second) > 0) | double_sided & (first | second != 0)
-        candidate.face, candidate.tiny, candidate.first_area, candidate.second_area = (
-            i,
-            tiny,
-            first,
-            second,
-        )
+        copy_record(candidate.face, batch.faces[i])
+        candidate.tiny, candidate.first_area, candidate.second_area = tiny, first, second
         rejected += is_rejected(corners)
         count += (not is_rejected(corners)) & (shows | (not tiny))
     canvas.out.tally.rejected += rejected
@@ -157,7 +159,7 @@ def _side_in_space(view: Record, corners: Corners, handedness: int) -> int:
 
 @inline
 def _draw_face(canvas: Canvas, batch: Batch, candidate: Record, fronts_are_shaded: bool) -> None:
-    view, surface, face = canvas.viewpoint, batch.surface, batch.faces[candidate.face]
+    view, surface, face = canvas.viewpoint, batch.surface, candidate.face
     corners, areas = _corners_of(canvas, face), (candidate.first_area, candidate.second_area)
     handedness = -1 if batch.instance.mirrored else 1
     is_large = not candidate.tiny and (
@@ -187,8 +189,8 @@ def _draw_face(canvas: Canvas, batch: Batch, candidate: Record, fronts_are_shade
 
 @subroutine
 def _draw_candidates(canvas: Canvas, batch: Batch, count: int) -> None:
-    # When most faces show, shading every vertex costs less than asking which are needed.
-    eagerly = 2 * count > batch.cluster.face_count and batch.surface.lighting != Lighting.FLAT
+    # When enough faces show, shading every vertex costs less than asking which are needed.
+    eagerly = 3 * count > batch.cluster.face_count and batch.surface.lighting != Lighting.FLAT
     if eagerly:
         _shade_all_fronts(canvas, batch)
     for i in range(count):

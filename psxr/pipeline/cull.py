@@ -25,6 +25,20 @@ def is_out_of_view(view: Record, centre: Vector, radius_q12: int) -> bool:
 
 
 @inline
+def is_wholly_in_view(view: Record, centre: Vector, radius_q12: int) -> bool:
+    """Then no point of the sphere has an outcode."""
+    if centre[2] - radius_q12 < NEAR_Q12 or centre[2] + radius_q12 >= view.draw_distance_q12:
+        return False
+    # The side planes lie a few pixels outside the screen, so come twice as far back in.
+    pixel_q12 = max(view.pixel_width, view.pixel_height) * (
+        1 if view.ortho_scale_q16 else centre[2] + radius_q12
+    )
+    return (
+        side_outcode(view, centre, -radius_q12 - int(2 * (3 + view.snap_px) * pixel_q12) - 2) == 0
+    )
+
+
+@inline
 def faces_away(cluster: Record, eye: Floats) -> bool:
     """Is the eye, given in lattice steps, behind every face of the cluster?"""
     x, y, z = floats(cluster.centre)

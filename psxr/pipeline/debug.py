@@ -35,7 +35,7 @@ class DebugView(enum.IntEnum):
 
 
 def debug_commands(out: DrawList, view: DebugView) -> NDArray[np.uint32]:
-    words = np.empty(1 + _WORDS_A_PRIMITIVE * int(out.tally["primitives"]), np.uint32)
+    words = np.empty(1 + _WORDS_A_PRIMITIVE * int(out.tally["primitives"][0]), np.uint32)
     words[0] = command(packets.DRAW_MODE, packets.blending(packets.Blend.ADD))
     return words[: 1 + _redraw(out, int(view), words[1:])]
 

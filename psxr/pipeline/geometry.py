@@ -14,7 +14,7 @@ from psxr.assets.mesh import NO_CORNER
 from psxr.fixed import subtract
 from psxr.jit import inline, kernel, subroutine
 from psxr.jit.pointers import copy_record
-from psxr.pipeline.canvas import CLUSTER_VERTICES
+from psxr.pipeline.canvas import CLUSTER_VERTICES, FACE
 from psxr.pipeline.layering import find_layering
 from psxr.pipeline.records import (
     Floats,
@@ -46,7 +46,6 @@ CLUSTER = record_type(
     cone_sine="f4",  # Of the widest angle between the axis and a face's normal.
 )
 CORNER = record_type(vertex="u4", color=("u1", 3), twin="u1", u_q8="i4", v_q8="i4")
-FACE = record_type(corners=("u1", 4), axis="u1", layering="u1")  # It faces along its axis.
 
 
 _SLOTS = 2 * CLUSTER_VERTICES

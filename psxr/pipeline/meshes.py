@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from psxr.jit import inline, kernel
 from psxr.jit.pointers import advance, pointer
-from psxr.pipeline.canvas import Canvas, for_kernels
+from psxr.pipeline.canvas import Buffers, Canvas, canvas_of
 from psxr.pipeline.cluster import Batch, draw_cluster
-from psxr.pipeline.cull import faces_away, is_out_of_view, radius_q12
+from psxr.pipeline.cull import faces_away, is_out_of_view, is_wholly_in_view, radius_q12
 from psxr.pipeline.geometry import Clusters, Vertices
 from psxr.pipeline.instance import (
     EXTRA_BITS,
@@ -57,14 +57,17 @@ def _draw_instance(canvas: Canvas, meshes: Meshes, instance: Record, transform: 
         else:
             faces = advance(pointer(geometry.faces), cluster.first_face)
             corners = advance(pointer(geometry.corners), cluster.first_corner)
-            batch = Batch(cluster, instance, surface, faces, corners, positions, normals_q12)
+            inside = not instance.posed and is_wholly_in_view(canvas.viewpoint, centre, radius)
+            batch = Batch(
+                cluster, instance, surface, faces, corners, positions, normals_q12, inside
+            )
             draw_cluster(canvas, batch, transform)
 
 
 @kernel
-def draw_meshes(given: Canvas, meshes: Meshes) -> None:
+def draw_meshes(buffers: Buffers, meshes: Meshes) -> None:
     """Add the packets of all instances to the canvas's table."""
-    canvas = for_kernels(given)
+    canvas = canvas_of(buffers)
     view, tally = canvas.viewpoint, canvas.out.tally
     for instance in meshes.instances:
         instance.words = 0

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from psxr.gpu import packets
 from psxr.jit import inline, int64, kernel, subroutine
 from psxr.jit.pointers import copy_record, pointer
-from psxr.pipeline.canvas import CLUSTER_VERTICES, Canvas, for_kernels
+from psxr.pipeline.canvas import CLUSTER_VERTICES, Buffers, Canvas, canvas_of
 from psxr.pipeline.cut import draw_piece
 from psxr.pipeline.depth import nearness
 from psxr.pipeline.emitter import age_of, between, locate
@@ -54,7 +54,7 @@ def _list_seen(canvas: Canvas, emitter: Record, count: int) -> int:
         end.sx, end.sy = max(end.sx, start.sx + least_px), max(end.sy, start.sy + least_px)
         width = min(end.sx, screen.right) - max(start.sx, screen.left)
         height = min(end.sy, screen.bottom) - max(start.sy, screen.top)
-        pointer(canvas.scratch.candidates)[seen].face = i
+        pointer(canvas.scratch.seen_particles)[seen] = i
         seen += (
             (min(width, height) > 0) & (start.z >= NEAR_Q12) & (start.z < view.draw_distance_q12)
         )
@@ -123,7 +123,7 @@ def _draw_plain(canvas: Canvas, surface: Record, start: Record, end: Record) -> 
 def _draw_seen(canvas: Canvas, surface: Record, emitter: Record, first: int, count: int) -> None:
     vertices = pointer(canvas.scratch.cluster_vertices)
     for seen in range(count):
-        i = pointer(canvas.scratch.candidates)[seen].face
+        i = pointer(canvas.scratch.seen_particles)[seen]
         start, end, life = vertices[i], vertices[_BATCH + i], _life(emitter, first + i)
         _shade(canvas.viewpoint, surface, emitter, start, life)
         if surface.textured and max(end.sx - start.sx, end.sy - start.sy) > _SPECK_PX:
@@ -134,13 +134,13 @@ def _draw_seen(canvas: Canvas, surface: Record, emitter: Record, first: int, cou
 
 @kernel
 def draw_particles(
-    given: Canvas,
+    buffers: Buffers,
     emitters: NDArray[np.void],
     surfaces: NDArray[np.void],
     trails: NDArray[np.float64],
 ) -> None:
     """Add the packets of all living particles to the canvas's table."""
-    canvas = for_kernels(given)
+    canvas = canvas_of(buffers)
     canvas.scratch.front, canvas.scratch.sort_farthest, canvas.scratch.layering = -1, False, 0
     for emitter in emitters:
         tally, alive = (

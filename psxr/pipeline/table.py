@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from psxr.gpu.packets import END, LINK_WORDS
 from psxr.jit import inline, int64, macro
 from psxr.jit.pointers import Pointer, pointer
-from psxr.pipeline.records import Record, new_record, record_type
+from psxr.pipeline.records import Record, record_type
 
 BUCKETS = 10_000
 BACKDROP_BUCKET = BUCKETS - 1  # Kept for the sky, which nothing may tie with.
@@ -41,7 +41,7 @@ class DrawList(NamedTuple):
     heads: NDArray[np.uint32]  # (BUCKETS,) the newest packet in each, or END
     arena: NDArray[np.uint32]
     nearness: NDArray[np.int32]  # Parallel to the arena, or empty without a depth buffer.
-    tally: Record
+    tally: NDArray[np.void]  # (1,) of TALLY
 
 
 class Table(NamedTuple):
@@ -59,7 +59,7 @@ class Table(NamedTuple):
 def table_of(out: DrawList) -> Table:
     heads, arena, nearness = pointer(out.heads), pointer(out.arena), pointer(out.nearness)
     return Table(
-        heads, arena, nearness, out.tally, len(out.arena) - _SPILL_WORDS, len(out.nearness) > 0
+        heads, arena, nearness, out.tally[0], len(out.arena) - _SPILL_WORDS, len(out.nearness) > 0
     )
 
 
@@ -69,12 +69,12 @@ def new_draw_list(arena_bytes: int, depth_buffer: bool) -> DrawList:
         heads=np.full(BUCKETS, END, np.uint32),
         arena=np.empty(words, np.uint32),
         nearness=np.empty(words if depth_buffer else 0, np.int32),
-        tally=new_record(TALLY),
+        tally=np.zeros(1, TALLY),
     )
 
 
 def overflowed(out: DrawList) -> bool:
-    return bool(out.tally["words"] > len(out.arena) - _SPILL_WORDS)
+    return bool(out.tally["words"][0] > len(out.arena) - _SPILL_WORDS)
 
 
 @inline

@@ -36,23 +36,35 @@ def write_state(out: Table, bucket: int, opcode: int, argument: int) -> None:
 
 
 @inline
+def _put_corner(out: Table, at: int, corner: Four, shaded: bool, textured: bool) -> int:
+    color, position, nearness, texel = corner
+    if shaded:
+        at = _put(out, at, color)
+    _put_depth(out, at, nearness)
+    at = _put(out, at, position)
+    return _put(out, at, texel) if textured else at
+
+
+@inline
 def write_polygon(
     out: Table, outline: Outline, options: int, colors: Four, texels: Four, role: int
 ) -> None:
-    count = 4 if outline.shape & QUAD else 3
-    shaded, textured = outline.shape & GOURAUD != 0, options & TEXTURED != 0
-    at = link_packet(out, outline.bucket, count * (1 + shaded + textured) + (not shaded))
+    bucket, shape, positions, nearness = outline
+    count, shaded, textured = (
+        4 if shape & QUAD else 3,
+        shape & GOURAUD != 0,
+        options & TEXTURED != 0,
+    )
+    at = link_packet(out, bucket, count * (1 + shaded + textured) + (not shaded))
     out.tally.primitives += 1
     _put_depth(out, at, role)
-    at = _put(out, at, packets.command(POLYGON | outline.shape | options, colors[0]))
-    for i in range(4):  # A constant count, so that the loop unrolls.
-        if i < count:
-            if shaded and i > 0:
-                at = _put(out, at, colors[i])
-            _put_depth(out, at, outline.nearness[i])
-            at = _put(out, at, outline.positions[i])
-            if textured:
-                at = _put(out, at, texels[i])
+    first = packets.command(POLYGON | shape | options, colors[0])
+    # Written out, because a loop would pick each value from its tuple by branching.
+    at = _put_corner(out, at, (first, positions[0], nearness[0], texels[0]), True, textured)
+    at = _put_corner(out, at, (colors[1], positions[1], nearness[1], texels[1]), shaded, textured)
+    at = _put_corner(out, at, (colors[2], positions[2], nearness[2], texels[2]), shaded, textured)
+    if count == 4:
+        _put_corner(out, at, (colors[3], positions[3], nearness[3], texels[3]), shaded, textured)
 
 
 @inline

@@ -152,12 +152,15 @@ class Renderer:
     def _script(self, frame: int, camera: Cameras) -> tuple[list[Take], list[Step]]:
         time, takes = self._seek(frame, camera)
         stage = self._snapshot.stage
-        with stage.blaming(self.scene), blaming(f"frame {frame}"):
+        try:
             if self.scene.profile == "console" and self._sprites(time) > CONSOLE_SPRITES:
                 raise Error(
                     f"shows {self._sprites(time)} sprites; the console takes {CONSOLE_SPRITES}"
                 )
             self._tables.build(takes)
+        except Error:
+            with stage.blaming(self.scene), blaming(f"frame {frame}"):
+                raise
         return takes, Script(stage, time, takes, self._tables).steps
 
     def _read(self, box: Box) -> tuple[NDArray[np.uint16], NDArray[np.uint8] | None]:

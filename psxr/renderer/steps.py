@@ -21,6 +21,7 @@ from psxr.scene.timeline import color_at
 Step = NDArray[np.uint32] | DrawList | Take  # A take marks where its viewport is worth reading.
 
 _BLACK = (0, 0, 0)
+_DEBUG_VIEWS = {view.name.lower(): view for view in DebugView}
 
 
 class Script:
@@ -83,7 +84,7 @@ class Script:
             self._words += screen.rectangle(viewport, ink, viewport)
             self._words.append(command(packets.MASK_MODE, 0))
         self._words.append(command(packets.DRAW_MODE, packets.DITHER * scene.look.dither))
-        debug = DebugView.__members__.get(scene.look.debug.upper())
+        debug = _DEBUG_VIEWS.get(scene.look.debug)
         self._flush(out if debug is None else debug_commands(out, debug))
         self._words += tint_commands(take.camera.tint, viewport)
         if take.sight.snap_q16 != (0, 0) and not take.described.picture:
@@ -121,4 +122,6 @@ class Script:
 def _background(scene: Scene, time: Fraction) -> tuple[int, int, int]:
     if scene.background == "transparent" or scene.look.debug not in ("off", "vram"):
         return _BLACK
-    return rgb(scene.background) if scene.background else color_at(scene.fog, time)
+    if scene.fog.keys and not scene.background:
+        return color_at(scene.fog, time)
+    return rgb(scene.background or scene.fog.color)

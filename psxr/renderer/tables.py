@@ -6,10 +6,9 @@ import numpy as np
 
 from psxr.errors import Error
 from psxr.gpu.packets import END
-from psxr.pipeline.canvas import SCRATCH, Canvas
+from psxr.pipeline.canvas import SCRATCH, Buffers
 from psxr.pipeline.meshes import draw_meshes
 from psxr.pipeline.particles import draw_particles
-from psxr.pipeline.records import new_record
 from psxr.pipeline.table import ARENA_BYTES, TALLY, DrawList, new_draw_list, overflowed
 from psxr.pipeline.view import UNLIMITED
 from psxr.renderer.frame import Stats
@@ -35,7 +34,7 @@ class Tables:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.setup = ViewSetup(snapshot)
-        self._scratch = new_record(SCRATCH)
+        self._scratch = np.zeros(1, SCRATCH)
         self.lists: list[DrawList] = []
         self._arena_bytes = ARENA_BYTES
 
@@ -59,7 +58,7 @@ class Tables:
     def attempt(self, takes: list[Take], split_within_q12: int) -> bool:
         """Write every take's packets, and say whether they fitted. The stats are right anyway."""
         self._make_lists(max(len(takes), 1))
-        self.lists[0].tally.setfield(_NO_COUNTS, TALLY)
+        self.lists[0].tally[0] = _NO_COUNTS
         for take, out in zip(takes, self.lists, strict=False):
             out.heads.fill(END)
             hidden = hidden_from(self._snapshot.stage, take.described, takes)
@@ -93,10 +92,10 @@ class Tables:
     def _draw(self, take: Take, out: DrawList, split_within_q12: int) -> None:
         snapshot = self._snapshot
         self.setup.aim(take, split_within_q12)
-        canvas = Canvas(self.setup.record, self._scratch, out)
-        draw_meshes(canvas, snapshot.meshes)
+        buffers = Buffers(self.setup.records, self._scratch, out)
+        draw_meshes(buffers, snapshot.meshes)
         if len(snapshot.emitters):
-            draw_particles(canvas, snapshot.emitters, snapshot.meshes.surfaces, snapshot.trails)
+            draw_particles(buffers, snapshot.emitters, snapshot.meshes.surfaces, snapshot.trails)
 
     def _overflow_message(self, takes: list[Take], limit: str) -> str:
         needed, stage = self.stats.arena_bytes, self._snapshot.stage

@@ -2,9 +2,10 @@
 
 from fractions import Fraction
 
+import numpy as np
+
 from psxr.gpu.packets import DITHER
 from psxr.pipeline import view as views
-from psxr.pipeline.records import new_record
 from psxr.pipeline.surface import Fogging, Lighting
 from psxr.pipeline.view import VIEW, Rectangle
 from psxr.scene.direction.takes import Take
@@ -20,7 +21,8 @@ class ViewSetup:
     """A view record, of which each frame rewrites only the parts that can have changed."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self.record = new_record(VIEW)
+        self.records = np.zeros(1, VIEW)
+        self.record = self.records[0]
         self._snapshot = snapshot
         surfaces = snapshot.stage.surfaces
         self.marks_pixels = bool((surfaces["fogging"] == Fogging.QUICK).any())

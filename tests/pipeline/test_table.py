@@ -35,8 +35,8 @@ def test_a_full_arena_keeps_counting():
         link_command(out, bucket, 0xE6000000)
 
     assert overflowed(out)
-    assert out.tally["words"] == 200
-    assert out.tally["buckets"] == 100
+    assert out.tally["words"][0] == 200
+    assert out.tally["buckets"][0] == 100
 
 
 def test_depths_outside_the_table_clamp_and_near_ones_sort_finely():
