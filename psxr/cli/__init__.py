@@ -14,7 +14,7 @@ import traceback
 
 import click
 
-from psxr.cli import commands
+from psxr.cli import commands, interrupts
 from psxr.cli.console import say
 from psxr.errors import Error
 
@@ -42,7 +42,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot spell every name.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(psxr.main(prog_name="psxr", standalone_mode=False))
+        with interrupts.never_dropped():
+            sys.exit(psxr.main(prog_name="psxr", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(COULD_NOT_RUN)

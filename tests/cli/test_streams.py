@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from unittest import mock
 
@@ -78,3 +79,22 @@ def test_ctrl_c_stops_a_first_run_while_it_compiles():
         assert process.stderr.read().split() == [b"psxr:", b"interrupted"]
     assert process.returncode == 130
     assert not Path("a.gif").exists()
+
+
+@pytest.mark.parametrize("then", [lambda: 1 / 0, lambda: time.sleep(0.01)])
+def test_a_ctrl_c_that_python_drops_still_stops_the_command(then):
+    class Finalised:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def work(*_, **__):
+        Finalised()
+        for _ in range(500):
+            then()
+        Path("finished").touch()
+
+    with mock.patch("psxr.regress.diff.diff", work):
+        code, _, message = run_psxr("diff", "a", "b")
+
+    assert (code, message.strip()) == (130, "psxr: interrupted")
+    assert not Path("finished").exists()
