@@ -90,8 +90,10 @@ def test_a_frame_that_was_once_chosen_stays_checked(check):
 
 
 def test_a_shorter_scene_fails_until_that_is_accepted(check):
+    fixed_view = f"{SPINNING_BOX}[[camera]]\nposition = [0, 0, 3]"  # Framing depends on the length.
+    FIRST.write_text(fixed_view)
     check("--update", "--frames", "0:10")
-    FIRST.write_text(SPINNING_BOX.replace("seconds = 1", "seconds = 0.9"))
+    FIRST.write_text(fixed_view.replace("seconds = 1", "seconds = 0.9"))
 
     _, results = check()
 
