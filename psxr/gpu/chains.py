@@ -9,7 +9,7 @@ from psxr.gpu.packets import END
 from psxr.gpu.state import SCOUTS, Chip
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, pointer
-from psxr.jit.simd import where
+from psxr.jit.simd import smallest, where
 
 Words = NDArray[np.uint32]
 
@@ -51,7 +51,7 @@ def scout(chip: Chip, source: Source, bucket: int) -> int:
         for i in range(SCOUTS):
             inside = links[i] < len(source.words)
             link = where(inside, links[i], 0)
-            last = min(link + _LAST_WORD, len(source.words) - 1)
+            last = smallest(link + _LAST_WORD, len(source.words) - 1)
             touched ^= words[last]
             if len(source.nearness):
                 touched ^= nearness[link] ^ nearness[last]

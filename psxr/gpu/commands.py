@@ -9,7 +9,7 @@ from psxr.gpu.chains import WORTH_SCOUTING, Source, Words, next_packet, scout
 from psxr.gpu.packets import END, LINK_WORDS
 from psxr.gpu.state import Chip
 from psxr.jit import inline, kernel, subroutine
-from psxr.jit.pointers import Pointer, advance, pointer, prefetch
+from psxr.jit.pointers import Pointer, advance, copy_record, pointer, prefetch
 
 FINISHED = -1
 _FAMILY = 0xE0  # The bits of an opcode that are not options.
@@ -62,7 +62,7 @@ def _start_batch(chip: Chip) -> None:
             depth.end_batch(chip)
     textures.make_room(chip)
     textures.before_write(chip, textures.drawing_area(chip))
-    chip.registers.accepting = True
+    chip.registers.accepting, chip.bound.request = True, 0
 
 
 @inline
@@ -90,13 +90,11 @@ def _set_register(chip: Chip, word: int) -> None:
         registers.accepting = False
 
 
-@inline
-def _run_command(chip: Chip, words: Pointer, nearness: Pointer, length: int) -> bool:
-    """Return False if a new batch has to be started before the command can run."""
+@subroutine
+def _run_other(chip: Chip, words: Pointer, nearness: Pointer, length: int) -> bool:
+    """Run any command but a polygon. Return False if a new batch has to be started first."""
     opcode = words[0] >> 24
-    family = opcode & _FAMILY
-    if family == packets.POLYGON:
-        return primitives.queue_polygon(chip, words, nearness)
+    family, chip.bound.request = opcode & _FAMILY, 0
     if family == packets.RECTANGLE:
         return primitives.queue_rectangle(chip, words, nearness)
     if length == 1:
@@ -112,12 +110,13 @@ def _run_command(chip: Chip, words: Pointer, nearness: Pointer, length: int) -> 
     return True
 
 
-@inline
+@subroutine
 def _run_commands(chip: Chip, source: Source) -> int:
     words, nearness, size = pointer(source.words), pointer(source.nearness), len(source.words)
     bucket, link, linked = len(source.heads), END, len(source.heads) > 0
     at, scouted = 0, bucket if size >= WORTH_SCOUTING else 0
-    for _ in range(size + 1):  # Only a chain that loops has more commands than words.
+    commands = chip.bound.request = 0
+    while commands <= size:  # Only a chain that loops has more commands than words.
         if linked:
             bucket, link = next_packet(pointer(source.heads), bucket, link)
             if link == END:
@@ -127,15 +126,21 @@ def _run_commands(chip: Chip, source: Source) -> int:
             at = link + LINK_WORDS
         elif at == size:
             return FINISHED
-        length = _length(advance(words, at), size - at, chip.y_mask)
+        command, beside = advance(words, at), advance(nearness, at)
+        length = _length(command, size - at, chip.y_mask)
         if length == 0:
             break
+        following = words[link] if linked else END
         if linked:
-            link = words[link]
-            prefetch(words, link)
-        while not _run_command(chip, advance(words, at), advance(nearness, at), length):
+            prefetch(words, following)
+        if command[0] >> 24 & _FAMILY == packets.POLYGON:
+            done = primitives.queue_polygon(chip, command, beside)
+        else:
+            done = _run_other(chip, command, beside, length)
+        if done:
+            at, link, commands = at + length, following, commands + 1
+        else:
             _start_batch(chip)
-        at += length
     return at
 
 
@@ -147,7 +152,7 @@ def run(chips: NDArray[np.void], words: Words, heads: Words, nearness: NDArray[n
     if len(nearness):
         chip.visibility = state.SOLID_BY_DEPTH
         depth.clear(chip)
-        chip.saved_registers = chip.registers
+        copy_record(chip.saved_registers, chip.registers)
     while True:
         stop = _run_commands(chip, Source(words, heads, nearness))
         last_batch, some_are_gone = chip.queued, chip.blended_waiting
@@ -156,13 +161,12 @@ def run(chips: NDArray[np.void], words: Words, heads: Words, nearness: NDArray[n
             return stop
         # Blended faces need the depth of every solid one. If they have left the queue by then,
         # the table is walked again.
-        depth.end_batch(chip)
         chip.visibility = state.BLENDED_BY_DEPTH
         if not some_are_gone:
             chip.queued = last_batch
             draw_batch(chip)
             return stop
-        chip.registers = chip.saved_registers
+        copy_record(chip.registers, chip.saved_registers)
         chip.registers.accepting = False
 
 

@@ -1,8 +1,10 @@
 """A point on the screen as one integer. Such corners sort by y, and an offset is one addition."""
 
 from psxr.jit import inline
+from psxr.jit.simd import smallest
 
 _X_BIAS = 0x8000
+_BITS, _SIGNS = 0x07FF07FF, 0x04000400  # Of a position word.
 
 
 @inline
@@ -14,12 +16,18 @@ def pack(x: int, y: int) -> int:
 @inline
 def from_word(word: int, offset: int) -> int:
     """The corner in a position word, whose halves have 11 signed bits."""
-    return pack(word << 53 >> 53, word << 37 >> 53) + offset + _X_BIAS
+    return ((word ^ _SIGNS) & _BITS) + (offset + _X_BIAS - _SIGNS)
 
 
 @inline
 def unpack(corner: int) -> tuple[int, int]:
     return (corner & 0xFFFF) - _X_BIAS, corner >> 16
+
+
+@inline
+def top_left(a: int, b: int, c: int) -> int:
+    """The first corner of the box around three."""
+    return smallest(a, b, c) & ~0xFFFF | smallest(a & 0xFFFF, b & 0xFFFF, c & 0xFFFF)
 
 
 @inline

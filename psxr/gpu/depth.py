@@ -4,20 +4,42 @@ It holds twice the nearness, with the lowest bit set in what the current batch w
 tested from its last face to its first, so a tie loses to the same batch and beats an earlier one.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from psxr.gpu import corners, planes, state
+from psxr.gpu.packets import MAX_NEARNESS
 from psxr.gpu.spans import lane_mask, lane_numbers, next_block
-from psxr.gpu.state import DEPTH_PITCH, ROW_SHIFT, Chip, Primitive
+from psxr.gpu.state import DEPTH_PITCH, ROW_SHIFT, Candidate, Chip, Primitive
 from psxr.gpu.textures import drawing_area
 from psxr.jit import inline, int64, subroutine
-from psxr.jit.pointers import Pointer, advance, load, pointer, store
-from psxr.jit.simd import I16, I32, Vector, convert, maximum, settled, splat, total, where
+from psxr.jit.pointers import Pointer, advance, load, pinned, pointer, store
+from psxr.jit.simd import (
+    I16,
+    I32,
+    Vector,
+    convert,
+    largest,
+    maximum,
+    smallest,
+    splat,
+    total,
+    where,
+)
 
 _THIS_BATCH = 1
 _FROM_Q16 = 15  # Leaves the nearness doubled.
 _LANE_BITS = 1 << np.arange(state.LANES, dtype=np.int16)
 _PITCH_EXCESS = DEPTH_PITCH - (1 << ROW_SHIFT)
+
+
+class _Walk(NamedTuple):
+    """A place in the spans, held apart from them since they are overwritten on the way."""
+
+    span: int
+    remaining: int  # Of its mask.
+    first: int  # The address of its bit 0.
 
 
 @inline
@@ -45,73 +67,82 @@ def bounds(primitive: Primitive) -> tuple[int, int]:
     """Limits on a primitive's nearness, with room for the rounding of its plane."""
     nearness = pointer(primitive.nearness)
     a, b, c = nearness[0], nearness[1], nearness[2]
-    return min(a, b, c) - 2, max(a, b, c) + 2
+    return smallest(a, b, c) - 2, largest(a, b, c) + 2
 
 
 @inline
-def _plane_q16(primitive: Primitive) -> tuple[int, int, int]:
-    """Nearness at VRAM (0, 0), which may wrap, and its steps to the right and down."""
+def set_plane(out: Candidate, primitive: Primitive) -> None:
     points, nearness = pointer(primitive.corners), pointer(primitive.nearness)
-    if primitive.style & state.RECTANGLE:
-        return nearness[0] << 16, 0, 0
-    x0, y0 = corners.unpack(points[0])
-    x1, y1 = corners.unpack(points[1])
-    x2, y2 = corners.unpack(points[2])
-    to_second, to_third = nearness[1] - nearness[0], nearness[2] - nearness[0]
-    scale = 65536 / corners.twice_area(points[0], points[1], points[2])
-    across = int((to_second * (y2 - y0) - to_third * (y1 - y0)) * scale)
-    down = int((to_third * (x1 - x0) - to_second * (x2 - x0)) * scale)
-    return (nearness[0] << 16) - across * x0 - down * y0, across, down
+    origin, across, down = nearness[0] << 16, 0, 0
+    if primitive.style & state.UNTESTED:
+        origin = MAX_NEARNESS << 16
+    elif not primitive.style & state.RECTANGLE:
+        x0, y0 = corners.unpack(points[0])
+        x1, y1 = corners.unpack(points[1])
+        x2, y2 = corners.unpack(points[2])
+        to_second, to_third = nearness[1] - nearness[0], nearness[2] - nearness[0]
+        scale = 65536 / corners.twice_area(points[0], points[1], points[2])
+        across = int((to_second * (y2 - y0) - to_third * (y1 - y0)) * scale)
+        down = int((to_third * (x1 - x0) - to_second * (x2 - x0)) * scale)
+        origin -= across * x0 + down * y0
+    out.origin_q16, out.across_q16, out.down_q16 = origin, across, down - (across << ROW_SHIFT)
+    fraction = lane_numbers() * (across & (1 << _FROM_Q16) - 1) >> _FROM_Q16
+    store(pointer(out.ramp), 0, lane_numbers() * (across >> _FROM_Q16) + fraction)
+
+
+@inline
+def _step(spans: Pointer, walk: _Walk) -> tuple[int, _Walk]:
+    """How far into its span the next block starts, and the walk after that block."""
+    skip, span, remaining = next_block(spans, walk.span, walk.remaining)
+    return skip, _Walk(span, remaining, where(span == walk.span, walk.first, spans[walk.span + 3]))
+
+
+@inline
+def _keep(spans: Pointer, walk: _Walk, after: _Walk, kept: int, passed: int) -> tuple[int, int]:
+    """Write what has passed of a span at `kept`. Return both, ready for the next block."""
+    spans[kept], spans[kept + 1] = passed, walk.first
+    step = after.span - walk.span
+    return kept + where(passed != 0, step, 0), where(step == 0, passed, 0)
 
 
 @inline
 def _mask_of(lanes: Vector) -> int:
-    return int64(total(where(lanes, load(I16, pointer(_LANE_BITS), 0), splat(I16, 0))))
+    return int64(total(where(lanes, load(I16, pinned(pointer(_LANE_BITS)), 0), splat(I16, 0))))
 
 
 @inline
-def _drop_empty(spans: Pointer, start: int, end: int) -> int:
-    kept = start
-    for span in range(start, end, 2):
-        mask = spans[span]
-        spans[kept], spans[kept + 1] = mask, spans[span + 1]
-        kept += 2 * (mask != 0)
-    return kept
-
-
-@inline
-def keep_nearest(chip: Chip, primitive: Primitive, start: int, end: int, writes: bool) -> int:
-    """Trim `chip.spans[start:end]` to what passes the depth test, and return their new end."""
-    origin, across, down = _plane_q16(primitive)
-    origin, down = settled(origin), settled(down - (across << ROW_SHIFT))
-    steps = lane_numbers() * (across >> _FROM_Q16)
-    steps = steps + (lane_numbers() * (across & (1 << _FROM_Q16) - 1) >> _FROM_Q16)
-    spans, span, passed = pointer(chip.spans), start, 0
-    remaining = spans[span]
-    while span < end:
-        first, mask, current = spans[span + 1], remaining, span
-        skip, span, remaining = next_block(spans, span, remaining)
-        address, y = first + skip, first >> ROW_SHIFT
-        new = steps + (origin + across * address + down * y >> _FROM_Q16) | _THIS_BATCH
-        new = new & convert(I32, lane_mask(mask >> skip))
+def keep_nearest(chip: Chip, face: Candidate, start: int, kept: int) -> int:
+    """Move what passes the depth test from spans at `start` down to `kept`. Return its end."""
+    spans, end, writes = pointer(chip.spans), face.end, chip.visibility == state.SOLID_BY_DEPTH
+    origin, across, down = face.origin_q16, face.across_q16, face.down_q16
+    ramp, passed = load(I32, pointer(face.ramp), 0), 0
+    walk = _Walk(start, spans[start], spans[start + 1])
+    while walk.span < end:
+        skip, after = _step(spans, walk)
+        address, y = walk.first + skip, walk.first >> ROW_SHIFT
+        new = ramp + (origin + across * address + down * y >> _FROM_Q16) | _THIS_BATCH
+        new = new & convert(I32, lane_mask(walk.remaining >> skip))
         depth = advance(pointer(chip.depth), address + y * _PITCH_EXCESS)
         old = load(I32, depth, 0)
         if writes:
             store(depth, 0, maximum(new, old))
-        passed |= _mask_of(new > old) << skip
-        spans[current], passed = passed, where(span == current, passed, 0)
-    return _drop_empty(spans, start, end)
+        else:
+            old = old & ~_THIS_BATCH  # Blended faces come after every solid one.
+        kept, passed = _keep(spans, walk, after, kept, passed | _mask_of(new > old) << skip)
+        walk = after
+    return kept
 
 
 @subroutine
 def keep_opaque(chip: Chip, primitive: Primitive, start: int, end: int) -> int:
     """Trim `chip.spans[start:end]` to leave out transparent texels, and return their new end."""
-    sampler = planes.sampler_of(chip, primitive, planes.planes_of(primitive))
-    spans, span, passed = pointer(chip.spans), start, 0
-    remaining = spans[span]
-    while span < end:
-        first, mask, current = spans[span + 1], remaining, span
-        skip, span, remaining = next_block(spans, span, remaining)
-        passed |= _mask_of(planes.sample(sampler, first + skip) != 0) << skip & mask
-        spans[current], passed = passed, where(span == current, passed, 0)
-    return _drop_empty(spans, start, end)
+    spans, weights = pointer(chip.spans), pointer(chip.weights)[0]
+    planes.set_weights(weights, primitive)
+    sampler = planes.sampler_of(chip, primitive, weights)
+    walk, kept, passed = _Walk(start, spans[start], spans[start + 1]), start, 0
+    while walk.span < end:
+        skip, after = _step(spans, walk)
+        opaque = _mask_of(planes.sample(sampler, walk.first + skip) != 0) << skip
+        kept, passed = _keep(spans, walk, after, kept, passed | opaque & walk.remaining)
+        walk = after
+    return kept

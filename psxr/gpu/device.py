@@ -24,7 +24,7 @@ class Gpu:
     def __init__(self, vram_height: int = 512, *, coverage: bool = False) -> None:
         if vram_height not in (512, state.MAX_VRAM_HEIGHT):
             raise Error(f"vram_height must be 512 or 1024, not {vram_height!r}")
-        self._chip = np.zeros(1, state.CHIP)
+        self._chip = state.new_chip()
         self._chip["y_mask"], self._chip["tracks_coverage"] = vram_height - 1, bool(coverage)
         self._registers = self._chip["registers"].view(np.int64)
         self._vram = self._rows("vram", int(vram_height)).view(np.uint16)

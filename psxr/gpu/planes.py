@@ -1,126 +1,176 @@
-"""Colours and texture coordinates across a primitive, each a plane with 12 fraction bits."""
+"""Colours and texture coordinates across a primitive, each a plane with 12 fraction bits.
+
+Planes add, so several share one integer. At a pixel of the primitive none leaves its own bits.
+"""
 
 from typing import NamedTuple
 
-from numba import int16
+from numba import uint16, uint32
 
 from psxr.gpu import corners, packets, spans, state
-from psxr.gpu.state import LANES, ROW_SHIFT, Chip, Primitive
+from psxr.gpu.state import ROW_SHIFT, Chip, Primitive, Weights
 from psxr.jit import inline, int64
 from psxr.jit.pointers import Pointer, advance, as_bytes, load, pointer
-from psxr.jit.simd import F64, I16, I32, U8, Vector, convert, lane, settled, splat, where, with_lane
+from psxr.jit.simd import I16, Vector, bit_length, convert, join, opaque, settled, where
 
-COLOR, U, V, FOG = 0, 3, 4, 5  # Lanes of the attributes.
+COLOR, U, V, FOG = 0, 3, 4, 5  # Bytes of a corner's attributes.
 
-# The excess makes a product with the reciprocal truncate just as the integer quotient does.
-_ONE_Q12 = 4096 + 2.0**-28
-_HALF_Q12 = 2048
-# In a sampler's integers u's whole part starts at bit 12. Adding them to themselves shifted up
-# puts it beside v's, where together they are a texel's index.
-_INDEX_SHIFT = 47
-_V_SHIFT = _INDEX_SHIFT - 12
+_ONE_Q12 = 4096
+# The excess makes a product with the reciprocal truncate just as the integer quotient does, for
+# the numerators of up to 18 bits that a primitive can have.
+_ONE_Q31 = (1 << 31) + 1
+_CHANNEL_BITS = 20
+_V_SHIFT = 32
 
-
-class Planes(NamedTuple):
-    """All eight attributes at one pixel, and their steps to the right and down."""
-
-    x: int
-    y: int
-    start_q12: Vector
-    across_q12: Vector
-    down_q12: Vector
+Channels = tuple[Vector, Vector, Vector]
 
 
-class Sampler(NamedTuple):
-    """u and v in one integer, v times the texture's width: at VRAM (0, 0), and its two steps."""
-
-    texel_bytes: Pointer
-    mask: int
-    origin: int
+class Plane(NamedTuple):
+    start: int
     across: int
     down: int
 
 
-@inline
-def _attributes(primitive: Primitive, corner: int) -> Vector:
-    return convert(I32, load(U8, pointer(primitive.attributes), corner))
+class Gradient(NamedTuple):
+    """Red, green and blue in one plane, four bits up, and what each lane of a block adds."""
+
+    plane: Plane
+    ramps_q16: Channels
+
+
+class Sampler(NamedTuple):
+    """u, and v times the texture's width, in one plane."""
+
+    plane: Plane
+    texels: Pointer
+    mask: int
 
 
 @inline
-def _triangle_steps(primitive: Primitive) -> tuple[int, Vector, Vector]:
-    points = pointer(primitive.corners)
+def _reciprocal(divisor: int) -> tuple[int, int]:
+    """A factor and a shift that divide by `divisor` and leave 12 fraction bits."""
+    bits = bit_length(abs(divisor))
+    return int((_ONE_Q31 << bits) / divisor), bits + 31 - 12
+
+
+@inline
+def set_weights(out: Weights, primitive: Primitive) -> None:
+    """Weigh a primitive that covers at least one pixel."""
+    points, across, down = pointer(primitive.corners), pointer(out.across), pointer(out.down)
     x0, y0 = corners.unpack(points[0])
     x1, y1 = corners.unpack(points[1])
     x2, y2 = corners.unpack(points[2])
-    first = _attributes(primitive, 0)
-    to_second = _attributes(primitive, 1) - first
-    to_third = _attributes(primitive, 2) - first
-    scale = _ONE_Q12 / corners.twice_area(points[0], points[1], points[2])
-    across = convert(F64, to_second * (y2 - y0) - to_third * (y1 - y0)) * scale
-    down = convert(F64, to_third * (x1 - x0) - to_second * (x2 - x0)) * scale
-    # The console measures from the leftmost corner, which shows in the rounding.
-    leftmost = where(x1 <= x0, where(x2 <= x1, 2, 1), where(x2 < x0, 2, 0))
-    return leftmost, convert(I32, across), convert(I32, down)
-
-
-@inline
-def _rectangle_steps(primitive: Primitive) -> tuple[int, Vector, Vector]:
-    across = with_lane(splat(I32, 0), U, where(primitive.style & packets.FLIP_X != 0, -4096, 4096))
-    down = with_lane(splat(I32, 0), V, where(primitive.style & packets.FLIP_Y != 0, -4096, 4096))
-    return 0, across, down
-
-
-@inline
-def _line_steps(primitive: Primitive) -> tuple[int, Vector, Vector]:
-    first, steps = spans.line_ends(primitive)
-    x0, y0 = corners.unpack(pointer(primitive.corners)[first])
-    x1, y1 = corners.unpack(pointer(primitive.corners)[1 - first])
-    change = _attributes(primitive, 1 - first) - _attributes(primitive, first)
-    step = convert(I32, convert(F64, change) * (_ONE_Q12 / max(steps, 1)))
-    if x1 - x0 == steps:
-        return first, step, splat(I32, 0)
-    return first, splat(I32, 0), step * (1 if y1 > y0 else -1)
-
-
-@inline
-def planes_of(primitive: Primitive) -> Planes:
-    """The planes of a primitive that covers at least one pixel."""
     if not primitive.style & (state.RECTANGLE | state.LINE):
-        anchor, across, down = _triangle_steps(primitive)
-    elif primitive.style & state.RECTANGLE:
-        anchor, across, down = _rectangle_steps(primitive)
-    else:
-        anchor, across, down = _line_steps(primitive)
-    x, y = corners.unpack(pointer(primitive.corners)[anchor])
-    return Planes(x, y, (_attributes(primitive, anchor) << 12) + _HALF_Q12, across, down)
+        scale, out.shift = _reciprocal(corners.twice_area(points[0], points[1], points[2]))
+        across[0], across[1] = (y2 - y0) * scale, (y0 - y1) * scale
+        down[0], down[1] = (x0 - x2) * scale, (x1 - x0) * scale
+        # The console measures from the leftmost corner, which shows in the rounding.
+        out.anchor = where(x1 <= x0, where(x2 <= x1, 2, 1), where(x2 < x0, 2, 0))
+        return
+    across[0] = across[1] = down[0] = down[1] = out.shift = out.anchor = 0
+    if primitive.style & state.LINE:
+        out.anchor, steps = spans.line_ends(primitive)
+        if abs(x1 - x0) < steps:
+            down[0], out.shift = _reciprocal(y1 - y0)
+        elif steps:
+            across[0], out.shift = _reciprocal(x1 - x0)
 
 
 @inline
-def _joined_uv(attributes: Vector, width_log2: int) -> int:
-    return int64(lane(attributes, U)) + (int64(lane(attributes, V)) << _V_SHIFT + width_log2)
+def _step(weights: Pointer, changes: tuple[int, int], shift: int) -> int:
+    product: int = weights[0] * changes[0] + weights[1] * changes[1]
+    return (product >> shift) - (product >> 63)  # Towards zero.
 
 
 @inline
-def sampler_of(chip: Chip, primitive: Primitive, planes: Planes) -> Sampler:
-    width_log2, uv_mask = primitive.width_log2 & 15, int64(primitive.uv_mask)
-    across = _joined_uv(planes.across_q12, width_log2)
-    down = _joined_uv(planes.down_q12, width_log2)
-    origin = _joined_uv(planes.start_q12, width_log2) - across * planes.x - down * planes.y
-    mask = (uv_mask & 255) << 12 | uv_mask >> 8 << _INDEX_SHIFT + width_log2
-    texel_bytes = as_bytes(advance(pointer(chip.texels), primitive.first_texel))
-    return Sampler(
-        texel_bytes, mask, settled(origin), across, settled(down - (across << ROW_SHIFT))
+def _attribute(primitive: Primitive, weights: Weights, attribute: int) -> Plane:
+    """One attribute's plane, starting at the anchor."""
+    values = advance(as_bytes(pointer(primitive.attributes)), attribute)
+    changes = values[8] - values[0], values[16] - values[0]
+    across = _step(pointer(weights.across), changes, weights.shift)
+    down = _step(pointer(weights.down), changes, weights.shift)
+    return Plane(values[8 * weights.anchor] * _ONE_Q12 + _ONE_Q12 // 2, across, down)
+
+
+@inline
+def _stack(low: Plane, high: Plane, shift: int) -> Plane:
+    across, down = low.across + (high.across << shift), low.down + (high.down << shift)
+    return Plane(low.start + (high.start << shift), across, down)
+
+
+@inline
+def _by_address(plane: Plane, corner: int) -> Plane:
+    """Make a plane that starts at `corner` ready for `_value_at`. Its start may wrap."""
+    x, y = corners.unpack(corner)
+    start = plane.start - plane.across * x - plane.down * y
+    return Plane(settled(start), plane.across, settled(plane.down - (plane.across << ROW_SHIFT)))
+
+
+@inline
+def _value_at(plane: Plane, address: int) -> int:
+    return plane.start + plane.across * address + plane.down * (address >> ROW_SHIFT)
+
+
+@inline
+def gradient_of(primitive: Primitive, weights: Weights, first: int) -> Gradient:
+    red, green = _attribute(primitive, weights, first), _attribute(primitive, weights, first + 1)
+    blue = _attribute(primitive, weights, first + 2)
+    plane = _stack(red, _stack(green, blue, _CHANNEL_BITS), _CHANNEL_BITS)
+    plane = Plane(plane.start << 4, plane.across << 4, plane.down << 4)
+    lanes = spans.lane_numbers() << 4
+    return Gradient(
+        _by_address(plane, pointer(primitive.corners)[weights.anchor]),
+        (lanes * red.across, lanes * green.across, lanes * blue.across),
     )
 
 
 @inline
+def _ramp(ramp_q16: Vector, start_q16: int) -> Vector:
+    # The four lowest bits belong to another channel, but a ramp has none there to carry them.
+    return convert(I16, ramp_q16 + (start_q16 & 0xFFFFFF) >> 16)
+
+
+@inline
+def colors(gradient: Gradient, address: int) -> Channels:
+    """The colours of a block whose first pixel is inside the primitive."""
+    start, (red, green, blue) = _value_at(gradient.plane, address), gradient.ramps_q16
+    return (
+        _ramp(red, start),
+        _ramp(green, start >> _CHANNEL_BITS),
+        _ramp(blue, start >> 2 * _CHANNEL_BITS),
+    )
+
+
+@inline
+def sampler_of(chip: Chip, primitive: Primitive, weights: Weights) -> Sampler:
+    u, v = _attribute(primitive, weights, U), _attribute(primitive, weights, V)
+    if primitive.style & state.RECTANGLE:
+        u = Plane(u.start, -_ONE_Q12 if primitive.style & packets.FLIP_X else _ONE_Q12, u.down)
+        v = Plane(v.start, v.across, -_ONE_Q12 if primitive.style & packets.FLIP_Y else _ONE_Q12)
+    shift, uv_mask = _V_SHIFT + (primitive.texels.width_log2 & 15), int64(primitive.texels.uv_mask)
+    return Sampler(
+        _by_address(_stack(u, v, shift), pointer(primitive.corners)[weights.anchor]),
+        advance(pointer(chip.texels), primitive.texels.first),
+        uv_mask & 255 | uv_mask >> 8 << shift,
+    )
+
+
+@inline
+def _four_texels(sampler: Sampler, uv: int) -> tuple[int, int]:
+    """Texels side by side in an integer, and the `uv` that follows them."""
+    texels = 0
+    for i in range(4):
+        whole = uv >> 12 & sampler.mask
+        # Kept apart from the rest, the cut to 32 bits becomes a free part of the load.
+        index = int64(opaque(uint32(opaque(whole | whole >> _V_SHIFT))))
+        texels |= int64(load(uint16, sampler.texels, index)) << 16 * i
+        uv += sampler.plane.across
+    return texels, uv
+
+
+@inline
 def sample(sampler: Sampler, address: int) -> Vector:
-    """The texels of a block. Scalar registers find them sooner than vectors do."""
-    uv = sampler.origin + sampler.across * address + sampler.down * (address >> ROW_SHIFT)
-    texels = splat(I16, 0)
-    for i in range(LANES):
-        whole = uv & sampler.mask
-        offset = (whole | whole << _V_SHIFT) >> _INDEX_SHIFT - 1
-        texels = with_lane(texels, i, load(int16, sampler.texel_bytes, offset))
-        uv += sampler.across
-    return texels
+    """The texels of a block. Scalar registers find them, since shading keeps the vectors busy."""
+    low, uv = _four_texels(sampler, _value_at(sampler.plane, address))
+    high, _ = _four_texels(sampler, uv)
+    return join(I16, low, high)

@@ -11,7 +11,7 @@ import numpy as np
 from psxr.gpu import corners, packets, state, textures
 from psxr.gpu.state import BLEND_SHIFT, Chip, Primitive
 from psxr.jit import inline, int64, subroutine
-from psxr.jit.pointers import Pointer, advance, pointer
+from psxr.jit.pointers import Pointer, advance, copy_record, pointer
 from psxr.jit.simd import lowest_bit, where
 
 _COLOR = 0xFFFFFF
@@ -63,22 +63,39 @@ def _commit(chip: Chip, count: int) -> None:
         chip.registers.accepting = False
 
 
-@inline
-def _apply_texture(chip: Chip, primitive: Primitive, slot: int, region: int) -> int:
-    """Point a primitive at its texels, through the window. Return the style that they add."""
-    texture, registers = pointer(chip.textures)[slot], chip.registers
+@subroutine
+def _bind(chip: Chip, palette: int, region: int) -> bool:
+    """Put the current page in `chip.bound`. Return False if the batch has to be drawn first."""
+    bound, registers = chip.bound, chip.registers
+    slot = textures.find(chip, registers.draw_mode, palette, region)
+    if slot == textures.NOT_READY:
+        return False
+    texture = pointer(chip.textures)[slot]
     stored = texture.width - 1 | texture.height - 1 << 8
     corner = registers.window_bits & stored
-    primitive.first_texel = texture.first_texel + (corner & 255) + (corner >> 8) * texture.width
-    primitive.uv_mask = stored & ~registers.window_mask
-    primitive.width_log2 = lowest_bit(texture.width)
-    return state.TEXTURED | (state.HAS_HOLES if textures.has_holes(texture, region) else 0)
+    bound.texels.first = texture.first_texel + (corner & 255) + (corner >> 8) * texture.width
+    bound.texels.uv_mask = stored & ~registers.window_mask
+    bound.texels.width_log2 = lowest_bit(texture.width)
+    bound.expanded, bound.holes = texture.expanded, texture.holes
+    return True
 
 
 @inline
-def _share_texture(primitive: Primitive, source: Primitive) -> None:
-    primitive.first_texel, primitive.uv_mask = source.first_texel, source.uv_mask
-    primitive.width_log2 = source.width_log2
+def _texture_style(chip: Chip, region: int) -> int:
+    return state.TEXTURED | (state.HAS_HOLES if textures.has_holes(chip.bound.holes, region) else 0)
+
+
+@inline
+def _bind_for_polygon(chip: Chip, opcode: int, words: Pointer, region: int) -> bool:
+    bound, registers = chip.bound, chip.registers
+    page, palette = words[2 + _corner_words(opcode)] >> 16, words[2] >> 16
+    request = (opcode & ~packets.QUAD) << 32 | page << 16 | palette
+    if request == bound.request and not region & ~bound.expanded:
+        return True
+    page_bits = textures.PAGE_BITS | _BLEND_MODE
+    registers.draw_mode = registers.draw_mode & ~page_bits | page & page_bits
+    bound.request, bound.style = request, _style(chip, opcode, not _is_raw(opcode))
+    return _bind(chip, palette, region)
 
 
 @inline
@@ -131,7 +148,7 @@ def _fuse_fog(chip: Chip, polygon: _Polygon, style: int) -> bool:
         for i in range(3):
             attributes[i] = attributes[i] << _FOG_SHIFT | polygon.attributes[triangle + i]
         base[triangle].style |= state.TEXTURED | state.FOGGED
-        _share_texture(base[triangle], pointer(chip.primitives)[chip.queued])
+        copy_record(base[triangle].texels, chip.bound.texels)
     return True
 
 
@@ -184,21 +201,18 @@ def _queue_polygon(chip: Chip, opcode: int, words: Pointer, nearness: Pointer) -
     if not (registers.accepting or follows):
         return False
 
-    out, style = advance(pointer(chip.primitives), chip.queued), 0
+    out = advance(pointer(chip.primitives), chip.queued)
+    shaded = opcode & (packets.GOURAUD | packets.TEXTURED) != 0
     if opcode & packets.TEXTURED:
-        page_bits = textures.PAGE_BITS | _BLEND_MODE
-        page = words[2 + _corner_words(opcode)] >> 16
-        registers.draw_mode = registers.draw_mode & ~page_bits | page & page_bits
         region = 0
         for attributes in polygon.attributes:
             region |= textures.cell(attributes >> _UV_SHIFT)
         region = textures.through_window(chip, region)
-        slot = textures.find(chip, page, words[2] >> 16, region)
-        if slot == textures.NOT_READY:
+        if not _bind_for_polygon(chip, opcode, words, region):
             return False
-        style = _apply_texture(chip, out[0], slot, region)
-    shaded = opcode & (packets.GOURAUD | packets.TEXTURED) != 0
-    style |= _style(chip, opcode, shaded & (not _is_raw(opcode)))
+        style = chip.bound.style | _texture_style(chip, region)
+    else:
+        style = _style(chip, opcode, shaded)
 
     chip.passes_left = (chip.passes_left if follows else state.MAX_PASSES) - 1
     adds_texture = style & ~(state.DITHERED | state.HAS_HOLES) == _ADDS_TEXTURE
@@ -206,9 +220,10 @@ def _queue_polygon(chip: Chip, opcode: int, words: Pointer, nearness: Pointer) -
     if may_fuse and _fuse_fog(chip, polygon, style):
         return True
     _set_triangle(out[0], polygon, 0, style)
+    copy_record(out[0].texels, chip.bound.texels)
     if polygon.triangles == 2:
         _set_triangle(out[1], polygon, 1, style)
-        _share_texture(out[1], out[0])
+        copy_record(out[1].texels, chip.bound.texels)
     if chip.visibility != state.BY_ORDER:
         _record_depth(chip, opcode, nearness, follows)
     if not shaded and not follows and _is_box(chip, polygon, nearness):
@@ -259,10 +274,10 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
         v0, v1 = _sprite_ends(uv >> 8, height, mode & packets.FLIP_Y)
         region = textures.cell(u0 | v0 << 8) | textures.cell(u1 | v1 << 8)
         region = textures.through_window(chip, region)
-        slot = textures.find(chip, mode, words[2] >> 16, region)
-        if slot == textures.NOT_READY:
+        if not _bind(chip, words[2] >> 16, region):
             return False
-        style |= _apply_texture(chip, out, slot, region) | mode & state.FLIPS
+        copy_record(out.texels, chip.bound.texels)
+        style |= _texture_style(chip, region) | mode & state.FLIPS
     if chip.visibility != state.BY_ORDER:
         for i in range(3):
             pointer(out.nearness)[i] = nearness[1]

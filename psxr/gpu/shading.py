@@ -6,19 +6,19 @@ import numpy as np
 
 from psxr.gpu import planes, state
 from psxr.gpu.packets import VRAM_WIDTH, Blend
-from psxr.gpu.spans import lane_mask, lane_numbers, next_block
+from psxr.gpu.planes import Channels
+from psxr.gpu.spans import lane_mask, next_block
 from psxr.gpu.state import FOGGED, MIXES, ROW_SHIFT, TEXTURED, Chip
 from psxr.jit import inline, subroutine
-from psxr.jit.pointers import advance, load, pointer, store
+from psxr.jit.pointers import advance, load, pointer, prefetch, store
 from psxr.jit.simd import (
     I16,
     U8,
     Vector,
     convert,
-    lane,
     maximum,
     minimum,
-    settled,
+    smallest,
     splat,
     where,
 )
@@ -31,11 +31,10 @@ _DITHER_Q4[:, 2 * state.DITHERED :][:, :12] = 16 * np.tile(_DITHER, 3)
 
 _COVERS = state.SHADING + 1  # In a style: also update the coverage plane.
 _AVERAGES_TEXTURE = TEXTURED | MIXES | state.BLENDED
+_AHEAD = 16  # Entries between asking memory for a primitive and using it.
 _MASK_BIT = -0x8000
 _AVERAGE, _SUBTRACT = Blend.AVERAGE.value, Blend.SUBTRACT.value
 _ADD_QUARTER = Blend.ADD_QUARTER.value
-
-Channels = tuple[Vector, Vector, Vector]
 
 
 class _Block(NamedTuple):
@@ -44,22 +43,6 @@ class _Block(NamedTuple):
     texels: Vector
     color: Channels
     fog: Channels
-
-
-@inline
-def _ramp(start_q16: Vector, across_q16: Vector, attribute: int) -> Vector:
-    steps = lane_numbers() * lane(across_q16, attribute)
-    return convert(I16, steps + lane(start_q16, attribute) >> 16)
-
-
-@inline
-def _ramps(start_q16: Vector, across_q16: Vector, first: int) -> Channels:
-    """Three attributes along a block."""
-    return (
-        _ramp(start_q16, across_q16, first),
-        _ramp(start_q16, across_q16, first + 1),
-        _ramp(start_q16, across_q16, first + 2),
-    )
 
 
 @inline
@@ -133,42 +116,45 @@ def _paint(style: int, chip: Chip, block: _Block) -> None:
 
 
 @inline
-def _shade_run(style: int, chip: Chip, entry: int, last: int) -> int:
-    """Shade entries of `chip.visible` while their style stays the same. Return the next one.
+def _weigh_group(chip: Chip, style: int, entry: int, last: int) -> int:
+    """Fill `chip.weights` while the entries of `chip.visible` have one style. Return the next.
 
-    Each block is painted one turn after its texels are asked for, which hides the wait for them.
+    In a short loop of their own the divisions overlap, and shading never waits for one.
     """
-    visible, spans, primitives = (
-        pointer(chip.visible),
-        pointer(chip.spans),
-        pointer(chip.primitives),
-    )
+    visible, primitives = pointer(chip.visible), pointer(chip.primitives)
+    weights, last = pointer(chip.weights), smallest(last, entry + 3 * state.GROUP)
+    while entry < last and primitives[visible[entry]].style & state.SHADING == style:
+        prefetch(primitives, visible[entry + 3 * _AHEAD])
+        planes.set_weights(weights[0], primitives[visible[entry]])
+        entry, weights = entry + 3, advance(weights, 1)
+    return entry
+
+
+@inline
+def _shade_group(style: int, chip: Chip, entry: int, last: int) -> None:
+    """Each block is painted one turn after its texels are asked for, which hides the wait."""
+    visible, spans, weights = pointer(chip.visible), pointer(chip.spans), pointer(chip.weights)
     zero = splat(I16, 0)
     block = _Block(0, 0, zero, (zero, zero, zero), (zero, zero, zero))
     while entry < last:
-        primitive = primitives[visible[entry]]
-        if (primitive.style ^ style) & state.SHADING:
-            break
-        plane = planes.planes_of(primitive)
-        sampler = planes.sampler_of(chip, primitive, plane)
-        across_q16, down_q16 = plane.across_q12 << 4, plane.down_q12 << 4
-        origin_q16 = settled((plane.start_q12 << 4) - across_q16 * plane.x - down_q16 * plane.y)
-        down_q16 = settled(down_q16 - (across_q16 << ROW_SHIFT))
+        primitive = pointer(chip.primitives)[visible[entry]]
+        sampler = planes.sampler_of(chip, primitive, weights[0])
+        color = planes.gradient_of(primitive, weights[0], planes.COLOR)
+        fog = planes.gradient_of(primitive, weights[0], planes.FOG)
         span, end = visible[entry + 1], visible[entry + 2]
         remaining = spans[span]
-        while span < end:
+        while True:
             first, mask = spans[span + 1], remaining
             skip, span, remaining = next_block(spans, span, remaining)
             address, mask = first + skip, mask >> skip
             texels = planes.sample(sampler, address) if style & TEXTURED else zero
             _paint(style, chip, block)
-            start_q16 = origin_q16 + across_q16 * address + down_q16 * (address >> ROW_SHIFT)
-            color = _ramps(start_q16, across_q16, planes.COLOR)
-            fog = _ramps(start_q16, across_q16, planes.FOG)
-            block = _Block(address, mask, texels, color, fog)
-        entry += 3
+            colors, fogs = planes.colors(color, address), planes.colors(fog, address)
+            block = _Block(address, mask, texels, colors, fogs)
+            if span == end:
+                break
+        entry, weights = entry + 3, advance(weights, 1)
     _paint(style, chip, block)
-    return entry
 
 
 @subroutine
@@ -176,19 +162,19 @@ def shade(chip: Chip, entry: int, last: int) -> None:
     """Draw `chip.visible[entry:last]` in order."""
     while entry < last:
         style = pointer(chip.primitives)[pointer(chip.visible)[entry]].style & state.SHADING
+        first, entry = entry, _weigh_group(chip, style, entry, last)
+        style |= _COVERS * (chip.tracks_coverage != 0)
         dithered, kind = style & state.DITHERED, style & ~state.DITHERED
         # LLVM makes a loop for each call, leaving out what the known bits of its style rule out.
-        if chip.tracks_coverage:
-            entry = _shade_run(style | _COVERS, chip, entry, last)
-        elif kind == 0:
-            entry = _shade_run(dithered, chip, entry, last)
+        if kind == 0:
+            _shade_group(dithered, chip, first, entry)
         elif kind == TEXTURED:
-            entry = _shade_run(dithered | TEXTURED, chip, entry, last)
-        elif kind == TEXTURED | FOGGED:
-            entry = _shade_run(dithered | TEXTURED | FOGGED, chip, entry, last)
+            _shade_group(dithered | TEXTURED, chip, first, entry)
         elif kind == _AVERAGES_TEXTURE:
-            entry = _shade_run(dithered | _AVERAGES_TEXTURE, chip, entry, last)
+            _shade_group(dithered | _AVERAGES_TEXTURE, chip, first, entry)
+        elif style & FOGGED:
+            _shade_group(dithered | style & _COVERS | TEXTURED | FOGGED, chip, first, entry)
         elif style & TEXTURED:
-            entry = _shade_run(style & ~FOGGED | TEXTURED | MIXES, chip, entry, last)
+            _shade_group(style & ~FOGGED | TEXTURED | MIXES, chip, first, entry)
         else:
-            entry = _shade_run(style & ~(FOGGED | TEXTURED) | MIXES, chip, entry, last)
+            _shade_group(style & ~(FOGGED | TEXTURED) | MIXES, chip, first, entry)

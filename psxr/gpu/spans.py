@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psxr.gpu import corners, state
+from psxr.gpu import corners, state, tiles
 from psxr.gpu.packets import MAX_EXTENT_X, MAX_EXTENT_Y, VRAM_WIDTH
 from psxr.gpu.state import LANES, ROW_SHIFT, Chip, Primitive
 from psxr.gpu.textures import Box
 from psxr.jit import inline, int64, subroutine
-from psxr.jit.pointers import Pointer, advance, load, pointer, store
-from psxr.jit.simd import I16, I32, Vector, lowest_bit, where
+from psxr.jit.pointers import Pointer, advance, load, pinned, pointer, store
+from psxr.jit.simd import I16, I32, Vector, largest, lowest_bit, smallest, where
 
 # What a primitive's spans do with `chip.covered`. Only opaque ones add to it.
 IGNORE_COVERED, SKIP_COVERED, SKIP_AND_COVER = range(3)
@@ -45,8 +45,9 @@ class _Edges(NamedTuple):
 
 @inline
 def _clip(area: Box, box: _Edges) -> _Edges:
-    right, bottom = min(box.right, area.x + area.width), min(box.bottom, area.y + area.height)
-    return _Edges(max(box.left, area.x), max(box.top, area.y), right, bottom)
+    right = smallest(box.right, area.x + area.width)
+    bottom = smallest(box.bottom, area.y + area.height)
+    return _Edges(largest(box.left, area.x), largest(box.top, area.y), right, bottom)
 
 
 @inline
@@ -83,14 +84,39 @@ def _first_open_row(chip: Chip, box: _Edges) -> int:
 
 
 @inline
+def _hides(primitive: Primitive) -> int:
+    """All ones if a primitive hides what is behind it."""
+    hides: int = where(primitive.style & _SEE_THROUGH == 0, -1, 0)
+    return hides
+
+
+@inline
 def _triangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: int) -> int:
     points = pointer(primitive.corners)
+    origin = corners.top_left(points[0], points[1], points[2])
+    a, b, c = points[0] - origin, points[1] - origin, points[2] - origin
+    x, y = corners.unpack(origin)
+    right, bottom = area.x + area.width - tiles.LAST, area.y + area.height - tiles.LAST
+    clipped = (x - area.x | right - x | y - area.y | bottom - y) >> 63
+    if (a | b | c) & tiles.OUTSIDE | clipped:
+        return _any_triangle(chip, primitive, area, end, culling)
+    tile, address, hides = tiles.triangle(a, b, c), y << ROW_SHIFT | x & ~7, _hides(primitive)
+    while tile:
+        for _ in range(4):  # A few empty rows cost less than a mispredicted branch.
+            end = _append(chip, ((tile & 255) << (x & 7), address), hides, end, culling)
+            tile, address = tile >> 8, address + VRAM_WIDTH
+    return end
+
+
+@inline
+def _any_triangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: int) -> int:
+    points = pointer(primitive.corners)
     a, b, c = points[0], points[1], points[2]
-    highest, lowest = min(a, b, c), max(a, b, c)
+    highest, lowest = smallest(a, b, c), largest(a, b, c)
     x0, y0 = corners.unpack(highest)
     x1, y1 = corners.unpack(a + b + c - highest - lowest)
     x2, y2 = corners.unpack(lowest)
-    box = _Edges(min(x0, x1, x2), y0, max(x0, x1, x2), y2)
+    box = _Edges(smallest(x0, x1, x2), y0, largest(x0, x1, x2), y2)
     too_large = (y2 - y0 > MAX_EXTENT_Y) | (box.right - box.left > MAX_EXTENT_X)
     box = _clip(area, box)
     if too_large | (box.left >= box.right) | (box.top >= box.bottom):
@@ -102,7 +128,7 @@ def _triangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: in
     reciprocals = pointer(_RECIPROCALS_Q40)
     long_step = (x2 - x0) * reciprocals[y2 - y0]
     upper_step, lower_step = (x1 - x0) * reciprocals[y1 - y0], (x2 - x1) * reciprocals[y2 - y1]
-    hides = where(primitive.style & _SEE_THROUGH == 0, -1, 0)
+    hides = _hides(primitive)
     x = box.left & ~7
     while x < box.right:
         inside_box = _between(box.left - x, box.right - x)
@@ -120,14 +146,14 @@ def _triangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: in
     return end
 
 
-@inline
+@subroutine
 def _rectangle(chip: Chip, primitive: Primitive, area: Box, end: int, culling: int) -> int:
     x1, y1 = corners.unpack(pointer(primitive.corners)[1])
     x2, y2 = corners.unpack(pointer(primitive.corners)[2])
-    box = _clip(area, _Edges(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)))
+    box = _clip(area, _Edges(smallest(x1, x2), smallest(y1, y2), largest(x1, x2), largest(y1, y2)))
     if box.left >= box.right:
         return end
-    hides = where(primitive.style & _SEE_THROUGH == 0, -1, 0)
+    hides = _hides(primitive)
     x = box.left & ~7
     while x < box.right:
         mask = _between(box.left - x, box.right - x)
@@ -142,7 +168,7 @@ def line_ends(primitive: Primitive) -> tuple[int, int]:
     """Which corner a line is drawn from, and its number of steps."""
     x0, y0 = corners.unpack(pointer(primitive.corners)[0])
     x1, y1 = corners.unpack(pointer(primitive.corners)[1])
-    steps = max(abs(x1 - x0), abs(y1 - y0))
+    steps = largest(abs(x1 - x0), abs(y1 - y0))
     return where((x0 >= x1) & (steps > 0), 1, 0), steps
 
 
@@ -153,7 +179,7 @@ def _line(chip: Chip, primitive: Primitive, area: Box, end: int) -> int:
     x1, y1 = corners.unpack(pointer(primitive.corners)[1 - first])
     if x1 - x0 > MAX_EXTENT_X or abs(y1 - y0) > MAX_EXTENT_Y:
         return end
-    n, down = max(steps, 1), 1 if y1 > y0 else -1
+    n, down = largest(steps, 1), 1 if y1 > y0 else -1
     for i in range(steps + 1):
         x = x0 + (2 * i * (x1 - x0) + n - 1) // (2 * n)  # Halves go to the left,
         y = y0 + down * ((2 * i * abs(y1 - y0) + n) // (2 * n))  # and away from y0.
@@ -191,13 +217,13 @@ def next_block(spans: Pointer, span: int, remaining: int) -> tuple[int, int, int
 
 @inline
 def lane_numbers() -> Vector:
-    return load(I32, pointer(_LANE_NUMBERS), 0)
+    return load(I32, pinned(pointer(_LANE_NUMBERS)), 0)
 
 
 @inline
 def lane_mask(mask: int) -> Vector:
     """All ones in the lanes whose bits are set in the low byte."""
-    return load(I16, pointer(_LANE_MASKS), LANES * (mask & 255))
+    return load(I16, pinned(pointer(_LANE_MASKS)), LANES * (mask & 255))
 
 
 @inline

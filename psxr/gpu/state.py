@@ -3,13 +3,16 @@
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psxr.gpu.packets import VRAM_WIDTH
 
 # Records, whose fields mypy cannot see.
+Candidate: TypeAlias = Any
 Chip: TypeAlias = Any
 Primitive: TypeAlias = Any
 Texture: TypeAlias = Any
+Weights: TypeAlias = Any
 
 LANES = 8  # Pixels are handled in blocks of this many, side by side.
 ROW_SHIFT = 10  # A pixel's address is y << ROW_SHIFT | x.
@@ -17,7 +20,7 @@ MAX_VRAM_HEIGHT = 1024
 _PIXELS = MAX_VRAM_HEIGHT * VRAM_WIDTH + LANES  # The last block may overhang.
 
 # A batch is drawn once it reaches one of these sizes, but there is room to finish the open face.
-BATCH_PRIMITIVES = 1 << 15
+BATCH_PRIMITIVES = 1 << 17
 CACHED_TEXELS = 1 << 24
 CACHED_TEXTURES = 1 << 11
 MAX_PASSES = 8
@@ -27,6 +30,8 @@ _TEXELS = CACHED_TEXELS + (MAX_PASSES + 1) * 256 * 256
 TEXTURE_SLOTS = 2 * CACHED_TEXTURES
 DEPTH_PITCH = VRAM_WIDTH + 16  # Rows a power of two apart would fight over the CPU's cache.
 SCOUTS = 16
+GROUP = 32  # The most primitives that are set up together.
+CACHE_LINE = 64
 SPAN_WORDS = 1 << 20
 
 # A primitive's style. These bits choose a shading loop:
@@ -52,18 +57,34 @@ UNTESTED = 1 << 15
 # How the visible pixels of a batch are found.
 BY_ORDER, SOLID_BY_DEPTH, BLENDED_BY_DEPTH = range(3)
 
+# Texel (u, v) is (u & u_mask) + (v & v_mask) * width after the first.
+TEXELS = np.dtype([("first", "i4"), ("uv_mask", "u2"), ("width_log2", "i2")])
+
 PRIMITIVE = np.dtype(
     [
         ("corners", "i4", 3),  # A line has two. A rectangle lies between the last two.
         ("style", "i4"),
         ("attributes", "i8", 3),  # For each corner the bytes r, g, b, u, v, fog r, fog g, fog b.
-        ("first_texel", "i4"),  # Texel (u, v) is (u & u_mask) + (v & v_mask) * width after it.
-        ("uv_mask", "u2"),
-        ("width_log2", "i1"),
-        ("next_pass", "i1"),  # How far on the same triangle's next pass is queued, or 0.
-        ("nearness", "i4", 4),
+        ("texels", TEXELS),
+        ("nearness", "i4", 3),
+        ("next_pass", "i4"),  # How far on the same triangle's next pass is queued, or 0.
     ],
     align=True,
+)
+
+# What turns an attribute's changes from the first corner to the other two into its steps.
+WEIGHTS = np.dtype([("across", "i8", 2), ("down", "i8", 2), ("shift", "i8"), ("anchor", "i8")])
+
+# A face that waits for the depth test.
+CANDIDATE = np.dtype(
+    [
+        ("index", "i8"),
+        ("end", "i8"),  # Of its spans, which start where the last candidate's end.
+        ("origin_q16", "i8"),  # Its nearness at VRAM (0, 0), which may wrap,
+        ("across_q16", "i8"),  # the step to the next address,
+        ("down_q16", "i8"),  # and what a new row adds to that.
+        ("ramp", "i4", LANES),  # What each lane of a block adds.
+    ]
 )
 
 TEXTURE = np.dtype(
@@ -76,6 +97,17 @@ TEXTURE = np.dtype(
         ("height", "i2"),
     ],
     align=True,
+)
+
+# The texture in use, which the next polygon is likely to share.
+BOUND = np.dtype(
+    [
+        ("request", "i8"),  # The opcode, page and palette that chose it, or 0 once out of date.
+        ("expanded", "i8"),
+        ("holes", "i8"),
+        ("style", "i8"),
+        ("texels", TEXELS),
+    ]
 )
 
 # All zero after a reset.
@@ -104,6 +136,7 @@ CHIP = np.dtype(
     [
         ("registers", REGISTERS),
         ("saved_registers", REGISTERS),  # As they were before a table that is walked twice.
+        ("bound", BOUND),
         ("y_mask", "i8"),  # VRAM's height less one.
         ("tracks_coverage", "i8"),
         ("visibility", "i8"),
@@ -115,14 +148,20 @@ CHIP = np.dtype(
         ("texture_count", "i8"),
         ("texel_count", "i8"),
         ("scouts", "u4", SCOUTS),  # Links in the chains that are being read ahead.
+        ("weights", WEIGHTS, GROUP),
+        ("candidates", CANDIDATE, GROUP),
         ("held_palette", "i2", 256),
         ("row", "i2", VRAM_WIDTH),  # Pixels on their way through a transfer.
         ("used_slots", "i2", TEXTURE_SLOTS),
         ("textures", TEXTURE, TEXTURE_SLOTS),
-        ("covered", "u1", _PIXELS // 8 + 8),  # One bit a pixel: something opaque is in front.
+        (
+            "covered",
+            "u1",
+            _PIXELS // 8 + VRAM_WIDTH,
+        ),  # One bit a pixel: it is hidden.
         ("primitives", PRIMITIVE, _PRIMITIVES),
         ("vram", "i2", _PIXELS),
-        ("visible", "i4", 3 * _PRIMITIVES),  # A primitive, and the start and end of its spans.
+        ("visible", "i4", 3 * (_PRIMITIVES + GROUP)),  # A primitive and its spans' limits.
         ("spans", "i8", SPAN_WORDS),  # A mask of pixels, and the address of its bit 0.
         ("texels", "i2", _TEXELS),
         ("depth", "i4", MAX_VRAM_HEIGHT * DEPTH_PITCH),
@@ -130,3 +169,10 @@ CHIP = np.dtype(
     ],
     align=True,
 )
+
+
+def new_chip() -> NDArray[np.void]:
+    """An array of one zeroed CHIP, placed so that each primitive fills one cache line."""
+    memory = np.zeros(CHIP.itemsize + CACHE_LINE, np.uint8)
+    start = -memory[: CHIP.itemsize].view(CHIP)["primitives"].ctypes.data % CACHE_LINE
+    return memory[start : start + CHIP.itemsize].view(CHIP)

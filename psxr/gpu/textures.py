@@ -14,7 +14,7 @@ from psxr.gpu.packets import VRAM_WIDTH
 from psxr.gpu.state import ROW_SHIFT, Chip, Texture
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import advance, pointer
-from psxr.jit.simd import bit_length, lowest_bit, where
+from psxr.jit.simd import bit_length, largest, lowest_bit, smallest, where
 
 PAGE_BITS = 0x99F  # Of DRAW_MODE: the page's position and its depth.
 NOT_READY = -1
@@ -58,11 +58,11 @@ def _filled(region: int) -> int:
 
 
 @inline
-def has_holes(texture: Texture, region: int) -> bool:
-    """Whether a region may hold a transparent texel."""
-    if texture.holes == 0:
+def has_holes(holes: int, region: int) -> bool:
+    """Whether a region may hold a transparent texel, given the region around them all."""
+    if holes == 0:
         return False
-    shared: int = _filled(region) & texture.holes
+    shared = _filled(region) & holes
     return (shared & _COLUMNS != 0) & (shared >> 32 != 0)
 
 
@@ -87,7 +87,7 @@ def _overlap(chip: Chip, a: Box, b: Box) -> bool:
     dx, dy = b.x - a.x, b.y - a.y
     across = (dx & VRAM_WIDTH - 1 < a.width) | (-dx & VRAM_WIDTH - 1 < b.width)
     down: bool = (dy & chip.y_mask < a.height) | (-dy & chip.y_mask < b.height)
-    return across & down & (min(a.width, a.height, b.width, b.height) > 0)
+    return across & down & (smallest(a.width, a.height, b.width, b.height) > 0)
 
 
 @inline
@@ -95,7 +95,7 @@ def _page(chip: Chip, key: int) -> tuple[int, int, int]:
     """A texture's page: x, y, and log2 of the texels in a pixel of VRAM."""
     page = key >> _PAGE_SHIFT
     y = (page << 4 & 256 | page >> 2 & 512) & chip.y_mask
-    return (page & 15) * 64, y, max(2 - (page >> 7 & 3), 0)
+    return (page & 15) * 64, y, largest(2 - (page >> 7 & 3), 0)
 
 
 @inline
@@ -108,7 +108,7 @@ def _source(chip: Chip, key: int, region: int) -> Box:
 
 @inline
 def _palette_box(chip: Chip, palette: int, length: int) -> Box:
-    return Box((palette & 63) * 16, palette >> 6 & chip.y_mask, length, min(length, 1))
+    return Box((palette & 63) * 16, palette >> 6 & chip.y_mask, length, smallest(length, 1))
 
 
 @inline
@@ -186,8 +186,8 @@ def _grow(chip: Chip, texture: Texture, region: int) -> None:
     """Expand what `region` adds. Texels that queued primitives use stay where they are."""
     box = _texel_box(region)
     if box.width > texture.width or box.height > texture.height:
-        texture.width = max(texture.width, 1 << bit_length(box.width - 1))
-        texture.height = max(texture.height, 1 << bit_length(box.height - 1))
+        texture.width = largest(texture.width, 1 << bit_length(box.width - 1))
+        texture.height = largest(texture.height, 1 << bit_length(box.height - 1))
         texture.first_texel, texture.expanded = chip.texel_count, 0
         chip.texel_count += texture.width * texture.height
     if texture.expanded == 0:

@@ -4,6 +4,7 @@
 keep its array alive. With NUMBA_BOUNDSCHECK=1, an access outside the array raises IndexError.
 """
 
+import functools
 import operator
 from typing import Any, TypeAlias
 
@@ -13,7 +14,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.core.datamodel import models
 
-from psxr.jit.simd import intrinsic
+from psxr.jit.simd import hidden, intrinsic
 
 Pointer: TypeAlias = Any  # Pointers exist only in compiled code, out of mypy's sight.
 
@@ -38,6 +39,7 @@ class _PointerModel(models.PrimitiveModel):
 extending.register_model(_PointerType)(_PointerModel)
 
 
+@functools.cache
 def _size(context: Any, kind: Any) -> Any:
     return _INT64(context.get_abi_sizeof(context.get_data_type(kind)))
 
@@ -84,6 +86,16 @@ def advance(typing: Any, base: Any, count: Any) -> Any:
         return builder.insert_value(args[0], _offset(context, builder, base, *args), 0)
 
     return base(base, types.int64), lower
+
+
+@intrinsic
+def pinned(typing: Any, base: Any) -> Any:
+    """The same pointer to a constant table. LLVM would build its address anew at each use."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.insert_value(args[0], hidden(builder, builder.extract_value(args[0], 0)), 0)
+
+    return base(base), lower
 
 
 @intrinsic

@@ -4,6 +4,7 @@ A vector keeps its element type through arithmetic, and integers wrap. A scalar 
 operator is converted to that type and broadcast. A comparison gives a vector of booleans.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -113,6 +114,33 @@ _define(minimum, _extreme("<"))
 _define(maximum, _extreme(">"))
 
 
+def smallest(*values: int) -> int:
+    """`min` of two to four integers. numba compiles its own anew for each kind of call."""
+    return min(values)
+
+
+def largest(*values: int) -> int:
+    """`max`, likewise."""
+    return max(values)
+
+
+def _define_fold(function: Any, symbol: str) -> None:
+    def result_type(a: Any, b: Any, c: Any = None, d: Any = None) -> Any:
+        return types.int64
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(args, signature.args, strict=True)
+        values = [context.cast(builder, value, kind, types.int64) for value, kind in pairs]
+        return functools.reduce(functools.partial(_extreme(symbol), builder, types.int64), values)
+
+    extending.type_callable(function)(lambda context: result_type)
+    extending.lower_builtin(function, types.VarArg(types.Integer))(lower)
+
+
+_define_fold(smallest, "<")
+_define_fold(largest, ">")
+
+
 @intrinsic
 def splat(typing: Any, kind: Any, value: Any) -> Any:
     """A vector of type `kind` with `value` in every lane."""
@@ -137,6 +165,19 @@ def with_lane(typing: Any, vector: Any, index: Any, value: Any) -> Any:
         return builder.insert_element(args[0], args[2], args[1])
 
     return vector(vector, types.intp, vector.element), lower
+
+
+@intrinsic
+def join(typing: Any, kind: Any, low: Any, high: Any) -> Any:
+    """The vector of 128 bits whose halves are two integers. The first lanes are in `low`."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = ir.VectorType(ir.IntType(64), 2)(ir.Undefined)
+        for index, half in enumerate(args[1:]):
+            halves = builder.insert_element(halves, half, _INDEX(index))
+        return builder.bitcast(halves, context.get_value_type(kind.instance_type))
+
+    return kind.instance_type(kind, types.int64, types.int64), lower
 
 
 @intrinsic
@@ -189,6 +230,19 @@ def settled(typing: Any, value: Any) -> Any:
         return frozen
 
     return value(value), lower
+
+
+def hidden(builder: Any, value: Any) -> Any:
+    """Pass an IR integer or address through empty assembly, which is the same on any CPU."""
+    call = builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], False)
+    set.update(call.attributes, ("nounwind", "readnone", "willreturn"))  # It may be moved freely.
+    return call
+
+
+@intrinsic
+def opaque(typing: Any, value: Any) -> Any:
+    """The same integer, with nothing about it known to LLVM, which sees through `settled`."""
+    return value(value), lambda context, builder, signature, args: hidden(builder, args[0])
 
 
 @intrinsic

@@ -76,8 +76,8 @@ def test_more_spans_than_the_buffer_holds_are_drawn_in_order():
 def test_a_polyline_may_be_longer_than_a_batch():
     count = state.BATCH_PRIMITIVES + 100
     words = [*streams.area(0, 0, 1023, 511), command(packets.DRAW_MODE, packets.blending(1))]
-    x, y = np.arange(count) % 256, np.arange(count) // 256
-    snake = position(np.where(y % 2, 255 - x, x), y)
+    x, y = np.arange(count) % 512, np.arange(count) // 512
+    snake = position(np.where(y % 2, 511 - x, x), y)
     gpu = Gpu()
 
     gpu.execute([*words, command(0x4A, 8), *snake, 0x55555555])
@@ -115,3 +115,16 @@ def test_arbitrary_words_give_a_picture_or_an_error(seed):
 
     assert 0 < len(messages) < 150
     assert all(message.startswith("GP0 word ") for message in messages)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_small_triangles_match_the_twin_up_to_the_edges_of_the_area(seed):
+    rng = np.random.default_rng(seed)
+    gpu, twin = pair(rng)
+    words = [*streams.area(3, 5, 42, 36), command(packets.DRAW_MODE, packets.blending(0))]
+    for _ in range(500):
+        points = rng.integers(0, 40, 2) + rng.integers(0, rng.integers(3, 11), (3, 2))
+        words.append(command(int(rng.choice([0x20, 0x22, 0x22])), int(rng.integers(1 << 24))))
+        words += position(*points.T).tolist()
+
+    assert_same_after(words, gpu, twin)

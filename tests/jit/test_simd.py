@@ -7,7 +7,7 @@ import sys
 import numpy as np
 
 from psxr.jit import inline, kernel, simd, subroutine
-from psxr.jit.pointers import advance, load, pointer, store
+from psxr.jit.pointers import advance, load, pinned, pointer, store
 
 
 @inline
@@ -35,6 +35,28 @@ def difference(values, i, j):
 @kernel
 def bit_ends(value):
     return simd.lowest_bit(value), simd.bit_length(value)
+
+
+@kernel
+def extremes(a, b, c):
+    return simd.smallest(a, b, c), simd.largest(a, b)
+
+
+@kernel
+def join_halves(low, high, out):
+    store(pinned(pointer(out)), 0, simd.join(simd.I16, simd.opaque(low), high))
+
+
+def test_extremes_compare_integers_of_any_width_as_signed():
+    assert extremes(np.uint32(0xFFFFFFFF), np.int16(-3), 7) == (-3, 0xFFFFFFFF)
+
+
+def test_joined_halves_fill_the_lanes_from_the_lowest_bits():
+    out = np.zeros(8, np.int16)
+
+    join_halves(0x0004_0003_0002_0001, -1 << 16, out)
+
+    assert out.tolist() == [1, 2, 3, 4, 0, -1, -1, -1]
 
 
 def test_vectors_wrap_and_compare_like_numpy():
