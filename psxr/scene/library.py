@@ -4,8 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from fnmatch import fnmatchcase
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -55,11 +54,14 @@ class Library:
             model = source
         else:
             with blaming("model"):
-                path = self._find(source)
-                model = self.once((path, thing.up), lambda: assets.load_model(path, up=thing.up))
+                model = self.read_model(source, thing.up)
         self.files.update(dict.fromkeys(model.files))
         with blaming("hide"):
             return self.once((model, thing.hide), lambda: model.without(thing.hide))
+
+    def read_model(self, source: str | os.PathLike[str], up: str) -> Model:
+        path = self._find(source)
+        return self.once((path, up), lambda: assets.load_model(path, up=up))
 
     def texture(self, source: ImageSource, palette: int = 0) -> Texture:
         if isinstance(source, Texture):
@@ -79,10 +81,9 @@ class Library:
 
     def shared(self, texture: Texture, settings: tuple[TextureSettings, ...]) -> Texture:
         """One texture for all that have the same pixels, as the models of a kit do."""
-        name = PureWindowsPath(texture.name).name
         max_size, bits = texture.max_size, texture.bits
         for entry in settings:
-            if entry.name == texture.name or fnmatchcase(name.casefold(), entry.name.casefold()):
+            if entry.matches(texture.name):
                 max_size, bits = entry.max_size or max_size, entry.bits or bits
         pixels = self.once(
             ("pixels", texture), lambda: hashlib.sha256(texture.rgba.tobytes()).digest()
@@ -93,8 +94,9 @@ class Library:
     def _find(self, reference: str | os.PathLike[str]) -> Path:
         def search() -> Path:
             written = self._finder.model.parent / reference
-            found = written if os.path.isfile(written) else self._finder.find(os.fspath(reference))  # noqa: PTH113 (Path's raises)
-            if found is None:
+            if os.path.isfile(written):  # noqa: PTH113 (Path's can raise)
+                return written
+            if (found := self._finder.find(os.fspath(reference))) is None:
                 raise Error(f"{written}: no such file")
             return found
 

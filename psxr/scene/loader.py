@@ -30,8 +30,8 @@ def load(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = Non
         scene = Scene.from_table(table)
         if not (scene.things or scene.overlays or scene.uploads or scene.sky):
             raise Error("object: the scene is empty; add an [[object]] with a model or a shape")
-        if not is_scene:
-            finish_turntable(scene, library)
+    if not is_scene:
+        finish_turntable(scene, path, library)
     scene.__dict__["source"] = path
     scene.__dict__["stage"] = Stage(scene, library)
     return scene

@@ -28,6 +28,7 @@ from psxr.scene.emitters import describe_emitter
 from psxr.scene.layout import frame_buffers, picture_buffers
 from psxr.scene.library import Library
 from psxr.scene.materials import Coat, coats_of
+from psxr.scene.notes import notes_on
 from psxr.scene.outlines import Outlines
 from psxr.scene.overlays import Overlays
 from psxr.scene.places import Places
@@ -119,9 +120,11 @@ class Stage:
 
     @property
     def notes(self) -> list[str]:
-        """Lines for the user, on what was missing and what had to be changed."""
-        warnings = (line for prop in self.props.values() for line in prop.model.warnings)
-        return [*dict.fromkeys(warnings), *self.textures.notes]
+        return notes_on(self)
+
+    def place_of(self, section: Section) -> str:
+        """The file and the table's path in it."""
+        return ": ".join(filter(None, (str(self.scene.source or ""), self.paths[section])))
 
     @contextlib.contextmanager
     def blaming(self, section: Section) -> Iterator[None]:
@@ -129,7 +132,7 @@ class Stage:
         try:
             yield
         except Error as error:
-            place = ": ".join(filter(None, (str(self.scene.source or ""), self.paths[section])))
+            place = self.place_of(section)
             joint = "." if isinstance(error, BadValue) and self.paths[section] else ": "
             # A `Camera` names itself in its errors, where the place already says which it is.
             problem = error if isinstance(error, BadValue) else str(error).removeprefix("camera: ")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from psxr.assets import Mesh, Model
+from psxr.assets.messages import blaming
 from psxr.assets.space import dot
 from psxr.camera.framing import DEFAULT_ORBIT
 from psxr.scene.library import Library
@@ -19,26 +20,31 @@ _SHOWY_CLIPS = ("walk", "run", "idle")
 def turntable_table(path: Path) -> dict[str, Any]:
     """The scene as if it had been read from a file, so that any key can be overridden."""
     return {
-        "look": {"depth": "buffer"},
         "ambient": {"color": "#808080"},
         "light": [
             {"direction": [0.5, -0.6, -0.62], "intensity": 0.55, "with_camera": True},
             {"direction": [-0.85, 0.1, -0.3], "intensity": 0.15, "with_camera": True},
         ],
         "object": [{"model": path.name, "fit": _LONGEST_SIDE, "in_place": True}],
-        "camera": [{"fov": 30, "orbit": list(DEFAULT_ORBIT)}],
+        "camera": [{"fov": 30}],
     }
 
 
-def finish_turntable(scene: Scene, library: Library) -> None:
+def finish_turntable(scene: Scene, path: Path, library: Library) -> None:
     """Choose what depends on the model and the overrides, so that the end meets the start."""
+    if scene.profile != "console" and not scene.look.has("depth"):
+        scene.look.depth = "buffer"
     for thing in scene.objects[:1]:
-        model = library.model(thing)
+        library.read_model(path.name, thing.up)  # Its errors name the file already.
+        with blaming(path):
+            model = library.model(thing)
         if thing.double_sided is None and _is_a_sheet(model.mesh):
             thing.double_sided = True
         if model.clips and not thing.plays:
             _loop_a_clip(scene, thing, model)
     for camera in scene.cameras:
+        if camera.follows and not camera.uses("orbit"):
+            camera.orbit = DEFAULT_ORBIT
         if camera.follows and camera.orbit_speed is None:
             camera.orbit_speed = 360 / float(scene.time_of(scene.frame_count))
 

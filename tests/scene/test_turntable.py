@@ -3,6 +3,9 @@ import pytest
 
 import psxr
 from psxr.assets import MODEL_SUFFIXES
+from tests.support import ROOT
+
+CAR = ROOT / "scenes/models/car.obj"
 
 
 def test_every_model_shows_from_every_side_and_loops_with_no_seam(shared):
@@ -62,3 +65,28 @@ def test_instances_of_one_model_are_posed_apart(shared):
     )
 
     assert np.array_equal(picture(walker, runner), picture(walker) | picture(runner))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "depth"),
+    [({}, "buffer"), ({"look.depth": "table"}, "table"), ({"profile": "console"}, "table")],
+)
+def test_the_depth_buffer_is_chosen_where_it_can_be(overrides, depth):
+    assert psxr.load(CAR, overrides).look.depth == depth
+
+
+def test_the_camera_can_be_stood_somewhere_or_only_moved_back():
+    def camera(overrides):
+        return psxr.Renderer(psxr.load(CAR, overrides)).camera_at(0)
+
+    assert camera({"camera.position": [0, 1, 9]}).position == (0, 1, 9)
+    assert camera({"camera.distance": 9}).orbit == camera({}).orbit
+
+
+def test_a_bad_model_is_named_once(tmp_path):
+    (tmp_path / "damaged.glb").write_bytes(b"glTF")
+    for name in ("damaged.glb", "missing.glb"):
+        with pytest.raises(psxr.Error) as caught:
+            psxr.load(tmp_path / name)
+
+        assert str(caught.value).count(name) == 1

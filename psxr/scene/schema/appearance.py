@@ -1,5 +1,7 @@
 """The keys that change how faces look. Those left unset keep the model's own."""
 
+from fnmatch import fnmatchcase
+from pathlib import PureWindowsPath
 from typing import Annotated, Literal
 
 from psxr.scene.schema.section import BadValue, Expect, Section
@@ -61,3 +63,7 @@ class TextureSettings(Section):
     name: Annotated[str, Expect("a texture's name, or a pattern such as *.png")]
     max_size: Annotated[int, whole(1, 256)] | None = None
     bits: Literal[4, 8, 16] | None = None
+
+    def matches(self, texture_name: str) -> bool:
+        file_name = PureWindowsPath(texture_name).name
+        return self.name == texture_name or fnmatchcase(file_name.casefold(), self.name.casefold())
