@@ -49,8 +49,8 @@ def _diff_files(
     name: str, expected: Path | None, actual: Path | None, tolerance: Tolerance
 ) -> list[Outcome]:
     first, second = (path and ImageFile(path) for path in (expected, actual))
-    if first and second and (content := first.png_content()) and content == second.png_content():
-        return [Outcome(name)]  # There is no need to decode them.
+    if first and second and first.is_same_png(second):
+        return [Outcome(name)]
     pairs = itertools.zip_longest(*(file.frames() if file else () for file in (first, second)))
     outcomes = [judge(name, before, after, tolerance) for before, after in pairs]
     if len(outcomes) == 1:

@@ -40,7 +40,18 @@ class ImageFile:
         with self._opened() as image:
             yield from map(to_rgba, ImageSequence.Iterator(image))
 
-    def png_content(self) -> list[bytes] | None:
+    def is_same_png(self, other: "ImageFile") -> bool:
+        """A quick way to pass two still PNGs. Those that it does not may yet look the same."""
+        mine, theirs = self._png_content(), other._png_content()
+        if not mine or not theirs or _head(mine) != _head(theirs):
+            return False
+        return mine == theirs or self._samples() == other._samples()
+
+    def _samples(self) -> bytes:
+        with self._opened() as image:
+            return image.tobytes()
+
+    def _png_content(self) -> list[bytes] | None:
         """The chunks that decide a still PNG's pixels, or None for any other or a damaged file."""
         chunks: list[bytes] = []
         data, at = self.data, len(_PNG_SIGNATURE)
@@ -74,6 +85,11 @@ class ImageFile:
             raise Error(f"{self.path}: is over the limit of {MAX_PIXELS:,} pixels") from None
         except Exception as error:  # Each of Pillow's decoders has its own ways to fail.
             raise Error(f"{self.path}: the image is damaged: {error}") from None
+
+
+def _head(chunks: list[bytes]) -> list[bytes]:
+    """The chunks that say what a PNG's samples mean."""
+    return [chunk for chunk in chunks if not chunk.startswith(b"IDAT")]
 
 
 def to_rgba(image: Image.Image) -> Pixels:
