@@ -34,7 +34,7 @@ def convert(source, out, *options):
 
 def test_a_4_bit_tim_has_the_bytes_that_the_format_gives():
     image = Image.fromarray(np.uint8([[2, 0, 1, 2]]))
-    image.putpalette([*RED, *CLEAR, *BLACK], "RGBA")
+    image.putpalette([*RED, *CLEAR, *BLACK, *CLEAR], "RGBA")
     image.save("a.png")
 
     made = convert("a.png", "a.tim", "--position", "640,256", "--palette-position", "16,500")
