@@ -25,6 +25,7 @@ def decode_text(data: bytes) -> str:
 
 def _folded(name: str) -> str:
     """What is left of a name when systems that disagree on case and accents have passed it on."""
+    name = name.encode(errors="surrogateescape").decode(errors="replace")  # In an ASCII locale.
     return unicodedata.normalize("NFC", name).casefold()
 
 

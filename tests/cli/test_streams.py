@@ -98,3 +98,15 @@ def test_a_ctrl_c_that_python_drops_still_stops_the_command(then):
 
     assert (code, message.strip()) == (130, "psxr: interrupted")
     assert not Path("finished").exists()
+
+
+def test_an_accented_texture_is_found_in_an_ascii_locale():
+    save(Path("roué.png"), noise())
+    Path("a.mtl").write_text("newmtl m\nmap_Kd roué.png", "utf-8")
+    Path("a.obj").write_text("mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 1 1\nf 1/1 2/1 3/1")
+    env = WITH_CHECKOUT | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    result = subprocess.run([*PSXR, "info", "a.obj"], env=env, capture_output=True, check=True)
+
+    assert b"16, 12" in result.stdout
+    assert b"not found" not in result.stderr
