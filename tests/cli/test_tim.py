@@ -34,8 +34,8 @@ def convert(source, out, *options):
 
 def test_a_4_bit_tim_has_the_bytes_that_the_format_gives():
     image = Image.fromarray(np.uint8([[2, 0, 1, 2]]))
-    image.putpalette([*RED, *CLEAR, *BLACK, *CLEAR], "RGBA")
-    image.save("a.png")
+    image.putpalette([*RED[:3], *CLEAR[:3], *BLACK[:3]])
+    image.save("a.png", transparency=1)
 
     made = convert("a.png", "a.tim", "--position", "640,256", "--palette-position", "16,500")
 
