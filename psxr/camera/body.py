@@ -64,6 +64,11 @@ class Body(Effects):
         if self._hud:
             self._hud.update(dt)
 
+    def calm(self) -> None:
+        super().calm()
+        if self._hud:
+            self._hud.calm()
+
     @property
     def hud(self) -> Effects:
         """The zoom, bumps, shake and flash of the overlays that this camera shows."""

@@ -94,16 +94,10 @@ class Camera(Smoothed):
 
     def follow(self, target: Target, distance: float = 3, offset: Numbers = (0, 0)) -> None:
         """Enter FOLLOW mode: orbit a point, or anything with a `position`, and face it."""
-        state, checked = (
-            self._state,
-            (
-                self._locate(target),
-                DISTANCE.one("distance", distance),
-                COORDINATE.several("offset", offset, 2),
-            ),
-        )
+        state, point = self._state, self._locate(target)
+        back, aside = DISTANCE.one("distance", distance), COORDINATE.several("offset", offset, 2)
         with self._gliding():
-            state["target"], state["distance"], state["offset"] = checked
+            state["target"], state["distance"], state["offset"] = point, back, aside
             self._mode, self._target, self._paused = CameraMode.FOLLOW, target, False
             self._settle()
 

@@ -153,6 +153,10 @@ class Effects(Configurable):
         tint = Tint(_color(color), check("opacity", opacity, 0, 1, "(solid)"))
         self._running = self._running._replace(flash=tint, flashing=self._span(seconds))
 
+    def calm(self) -> None:
+        """End all bumps, shake and flash. A zoom stops where it has got to."""
+        self._running = _Running(zoom_to=self._tweened())
+
     @property
     def tint(self) -> Tint | None:
         """What is left of the flash, if anything."""

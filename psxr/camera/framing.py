@@ -91,7 +91,7 @@ class Framing:
         aspect = check("aspect", aspect, 1e-6, 1e6, "times as wide as high")
         tangent, raised = half_tangent(self.fov), 2 * self.anchor_height - 1
         (below, above), (pitch, yaw) = self._limits(raised), self._orbit(self.fov)
-        aim = self.anchor or _middle(self.subject, self.all_round)
+        aim = self.anchor or middle_of(self.subject, self.all_round)
         right, up, towards = self._seen_from(aim, pitch, yaw)
         nearness = 0 if self.orthographic else tangent
 
@@ -223,7 +223,7 @@ def _all_yaws() -> Any:
     return np.array([sin_cos(360 * i / _TURN_SAMPLES) for i in range(_TURN_SAMPLES)]).T[:, :, None]
 
 
-def _middle(points: Floats, all_round: bool) -> Triple:
+def middle_of(points: Floats, all_round: bool) -> Triple:
     """The middle of the points' box or, for circling, of their narrowest upright cylinder."""
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     ground = points[:, ::2]

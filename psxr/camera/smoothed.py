@@ -27,8 +27,8 @@ from psxr.camera.view import axes_q30
 
 MAX_SMOOTHING = 1000
 MAX_LOOK_AHEAD = 60
+CHASE_SETTINGS = ("smoothing", "dead_zone", "look_ahead", "teleport")
 
-_CHASE_SETTINGS = ("smoothing", "dead_zone", "look_ahead", "teleport")
 _STILL = (0, 0, 0)
 
 
@@ -103,7 +103,7 @@ class Smoothed(Body):
         return bool(self.smoothing or any(self.dead_zone) or any(self.look_ahead))
 
     def _setting_changed(self, name: str) -> None:
-        if name in _CHASE_SETTINGS and self._chase is not None:
+        if name in CHASE_SETTINGS and self._chase is not None:
             self._configure(self._chase)
             if self.is_smoothed:
                 self._chase_for(0, _STILL)

@@ -26,8 +26,9 @@ from psxr.renderer.views import CONSOLE_SPLIT_DEPTH_Q12, fog_ends_view
 from psxr.scene.direction.cameras import Cameras, camera_at, takes_at
 from psxr.scene.direction.takes import Take
 from psxr.scene.schema import Scene, Thing
-from psxr.scene.snapshot import Snapshot, fog_range
+from psxr.scene.snapshot import Snapshot
 from psxr.scene.stage import Stage, stage_of
+from psxr.scene.timeline import fog_range
 
 MAX_FRAME = 100_000_000
 CONSOLE_SPRITES = 40

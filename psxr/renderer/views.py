@@ -11,8 +11,8 @@ from psxr.pipeline.view import VIEW, Rectangle
 from psxr.scene.direction.takes import Take
 from psxr.scene.lights import Lights, lights_at, lights_move
 from psxr.scene.schema import Scene
-from psxr.scene.snapshot import Snapshot, fog_range
-from psxr.scene.timeline import color_at
+from psxr.scene.snapshot import Snapshot
+from psxr.scene.timeline import color_at, fog_range
 
 CONSOLE_SPLIT_DEPTH_Q12 = 750 * 4096 // 128  # 5.86 m
 

@@ -16,8 +16,8 @@ def contents(scene: Scene) -> dict[str, Any]:
     stage = stage_of(scene)
     props = [prop for prop in stage.props.values() if prop.anchor is not Anchor.EYE]
     models = list(dict.fromkeys(prop.model for prop in props))
-    is_bare = scene.source is not None and scene.source.suffix.lower() != ".toml"
-    points = models[0].mesh.positions if is_bare else stage.outlines.whole
+    points = models[0].mesh.positions if scene.is_turntable else stage.outlines.whole
+    materials = (each for model in models if model.files for each in model.mesh.materials)
     return {
         "triangles": sum(prop.model.triangles * len(prop.offsets) for prop in props),
         "bounds": [points.min(axis=0).tolist(), points.max(axis=0).tolist()],
@@ -31,14 +31,10 @@ def contents(scene: Scene) -> dict[str, Any]:
             for prop in props
         ],
         "nodes": [node for model in models if model.files for node in _nodes(model)],
-        "materials": [
-            *{
-                m: _material(m) for model in models if model.files for m in model.mesh.materials
-            }.values()
-        ],
+        "materials": [_material(material) for material in dict.fromkeys(materials)],
         "textures": _textures(stage.textures),
         "cameras": [
-            *({"name": camera.name} for camera in scene.cameras if not is_bare),
+            *({"name": camera.name} for camera in scene.cameras if not scene.is_turntable),
             *(dataclasses.asdict(camera) for model in models for camera in model.cameras),
         ],
         "lights": [dataclasses.asdict(light) for model in models for light in model.lights],

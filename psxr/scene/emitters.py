@@ -1,18 +1,24 @@
 """Emitters as the pipeline takes them: which particles are alive at a moment, and from where."""
 
+import itertools
 import math
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psxr import fixed
+from psxr.assets.space import move
 from psxr.pipeline.emitter import TRAIL_RATE, Shape
+from psxr.pipeline.instance import Pose
 from psxr.pipeline.records import Record
 from psxr.scene.schema import Emitter
-from psxr.scene.schema.values import Triple, pair, rgb, triple
+from psxr.scene.schema.values import MAX_METRES, Triple, exact, pair, rgb, triple
 from psxr.scene.timeline import pose_at, position_at
 
 _MOST_TRAIL_SAMPLES = 30 * TRAIL_RATE
+_PLUME_AGES = 9
+_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 
 
 def describe_emitter(row: Record, emitter: Emitter, surface: int) -> None:
@@ -23,38 +29,47 @@ def describe_emitter(row: Record, emitter: Emitter, surface: int) -> None:
     row["interval"], row["lifetime"] = 1 / emitter.rate, emitter.lifetime
     row["velocity"] = emitter.velocity, emitter.end_velocity or emitter.velocity
     row["spread"], row["gravity"] = emitter.spread, emitter.gravity
-    row["size"] = (
-        pair(emitter.size),
-        pair(emitter.size if emitter.end_size is None else emitter.end_size),
-    )
+    end_size = emitter.size if emitter.end_size is None else emitter.end_size
+    row["size"] = pair(emitter.size), pair(end_size)
     row["color"] = rgb(emitter.color or "white"), rgb(emitter.end_color or emitter.color or "white")
     book = emitter.flipbook
     row["pages"], row["page_count"] = ((book.columns, book.rows), book.pages) if book else (1, 1)
+
+
+def plume(emitter: Emitter, time: Fraction) -> NDArray[np.float64]:
+    """World points around all that an emitter would fill if it stayed as it is at a moment."""
+    first = np.array(emitter.velocity)
+    change = (np.array(emitter.end_velocity or emitter.velocity) - first) / emitter.lifetime
+    pose = pose_at(emitter, time)
+    basis = np.pad(_basis(pose), ((0, 0), (0, 1)))
+    basis[:, 3] = pose.position
+    margin = max(*pair(emitter.size), *pair(emitter.end_size or 0)) * _CORNERS / 2
+    points = []
+    for age in np.linspace(0, emitter.lifetime, _PLUME_AGES):
+        scatter = _half_extent(emitter) + np.multiply(emitter.spread, age)
+        own = first * age + change * age * age / 2 + scatter * _CORNERS
+        points.append(move(basis, own) + np.multiply(emitter.gravity, age * age / 2) + margin)
+    return np.concatenate(points).clip(-MAX_METRES, MAX_METRES)
 
 
 def run_emitter(
     row: Record, emitter: Emitter, time: Fraction, fog_range: tuple[float, float]
 ) -> list[Triple]:
     """Bring a row to a moment, and return the emitter's trail. Particle n is born at n / rate."""
-    rate, lifetime = Fraction(str(emitter.rate)), Fraction(str(emitter.lifetime))
-    start = Fraction(str(emitter.start or 0))
-    newest, oldest = (
-        math.floor((time - start) * rate),
-        math.floor((time - start - lifetime) * rate) + 1,
-    )
+    rate, lifetime, start = exact(emitter.rate), exact(emitter.lifetime), exact(emitter.start or 0)
+    newest = math.floor((time - start) * rate)
+    oldest = math.floor((time - start - lifetime) * rate) + 1
     if emitter.start is not None:
         oldest = max(oldest, 0)
     if emitter.stop is not None:
-        newest = min(newest, math.ceil((Fraction(str(emitter.stop)) - start) * rate) - 1)
+        newest = min(newest, math.ceil((exact(emitter.stop) - start) * rate) - 1)
     row["newest"], row["count"] = newest, max(newest - oldest + 1, 0)
     row["newest_age"] = float(time - start - newest / rate)
     row["layers"] = emitter.layer_mask
     row["fog_range_q12"] = [fixed.from_float(depth) for depth in emitter.fog_range or fog_range]
 
     pose = pose_at(emitter, time)
-    turn_q30 = fixed.rotation_q30(*map(fixed.from_degrees, pose.rotation))
-    row["rotation"] = np.array(turn_q30) / fixed.ONE_Q30 * pose.scale
-    row["extent"] = 0 if emitter.shape == "point" else [side / 2 for side in triple(emitter.extent)]
+    row["rotation"], row["extent"] = _basis(pose), _half_extent(emitter)
     trail = [pose.position]
     if any(key.has("position") for key in emitter.keys):
         # Sampled on a fixed grid, so that every frame agrees on where a particle was born.
@@ -64,3 +79,12 @@ def run_emitter(
         trail += [position_at(emitter, Fraction(latest - i, TRAIL_RATE)) for i in range(count)]
     row["trail_length"] = len(trail)
     return trail
+
+
+def _basis(pose: Pose) -> NDArray[np.float64]:
+    turn_q30 = fixed.rotation_q30(*map(fixed.from_degrees, pose.rotation))
+    return np.array(turn_q30, np.float64) / fixed.ONE_Q30 * pose.scale
+
+
+def _half_extent(emitter: Emitter) -> NDArray[np.float64]:
+    return np.array(triple(0 if emitter.shape == "point" else emitter.extent), np.float64) / 2

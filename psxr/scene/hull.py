@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from psxr.assets.space import unit
+
 # No direction is more than 12 degrees from one of these, or its opposite.
 _DIRECTIONS = np.array(
     [
@@ -17,6 +19,9 @@ _DIRECTIONS = np.array(
     np.float32,
 )
 _BATCH = 1 << 14
+
+# Points all over a sphere of radius 1.
+BALL = unit(np.concatenate([_DIRECTIONS, -_DIRECTIONS], dtype=np.float64))
 
 
 def extreme_points(points: NDArray[Any]) -> NDArray[Any]:

@@ -29,7 +29,7 @@ class Lights(NamedTuple):
 def lights_move(stage: Stage) -> bool:
     scene = stage.scene
     keyed = (light.keys or isinstance(light.position, str) for light in scene.lights)
-    return bool(scene.ambient.keys) or any(keyed) or any(prop.moves for prop in stage.lamps)
+    return bool(scene.ambient.keys) or any(keyed) or any(lamp.thing.moves for lamp in stage.lamps)
 
 
 def lights_at(stage: Stage, time: Fraction) -> Lights:

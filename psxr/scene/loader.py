@@ -12,6 +12,7 @@ from psxr.errors import Error
 from psxr.scene.library import Library
 from psxr.scene.overrides import apply_overrides
 from psxr.scene.schema import Scene
+from psxr.scene.schema.scene import is_scene_file
 from psxr.scene.stage import Stage
 from psxr.scene.turntable import finish_turntable, turntable_table
 
@@ -22,7 +23,7 @@ def load(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = Non
     `overrides` replaces keys first, as in `{"fog.far": 20, "object.hero.clip": "run"}`.
     """
     path = Path(path)
-    is_scene = path.suffix.lower() == ".toml"
+    is_scene = is_scene_file(path)
     library = Library(path)
     table = _read_table(path) if is_scene else turntable_table(path)
     with blaming(path):

@@ -80,4 +80,6 @@ class Places:
         name = anchor.object or anchor.name
         if name not in self._things and anchor.default is not None:
             return Place(None, anchor.default)
-        return Place(self.thing(name), anchor.offset)
+        if name not in self._things:
+            raise BadValue("object", str(unknown_name("object", name, self._things)))
+        return Place(self._things[name], anchor.offset)

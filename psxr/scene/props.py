@@ -1,5 +1,6 @@
 """Objects, billboards and the sky as instances of baked meshes."""
 
+import functools
 import math
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -7,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from psxr.assets import Lattice, Model
+from psxr.assets import Lattice, Model, mesh_from_arrays
 from psxr.assets.messages import blaming
-from psxr.assets.space import move, turn
+from psxr.assets.space import dot, move, turn
 from psxr.camera.layers import ALL_LAYERS
 from psxr.errors import Error
 from psxr.pipeline.geometry import Vertices, new_vertices
 from psxr.pipeline.instance import INSTANCE, Anchor, set_pose
 from psxr.scene.baking import BakedMesh, radius_of
-from psxr.scene.hull import extreme_points
+from psxr.scene.hull import BALL, extreme_points
 from psxr.scene.materials import Coat
 from psxr.scene.schema import Billboard, Object, Repeat
 from psxr.scene.schema.values import MAX_METRES, Triple, pair, triple
@@ -51,10 +52,6 @@ class Prop:
         # Where the stage put it.
         self.rows = self.posed_rows = slice(0, 0)
         self.first_surface = 0
-
-    @property
-    def moves(self) -> bool:
-        return bool(self.thing.keys or any(self.thing.spin))
 
     def describe(self, instances: NDArray[np.void]) -> None:
         """Fill in all of its rows but the pose."""
@@ -106,8 +103,29 @@ class Prop:
             self.animate(rows, posed, time)
             steps = extreme_points(posed.positions)
         shape = move(np.pad(rows["basis_q40"][0] / 2**40, ((0, 0), (0, 1))), steps)
+        if isinstance(self.thing, Billboard):
+            shape = _facing_any_way(shape, self.thing.upright)
         origins = extreme_points(rows["origin_q28"] / 2**28)
         return extreme_points((origins[:, None] + shape).reshape(-1, 3))
+
+
+@functools.cache
+def card() -> Model:
+    """A billboard's quad. It faces +Z, and is lit as level ground is."""
+    corners = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
+    positions = np.pad((corners - 0.5) * (1, -1), ((0, 0), (0, 1)))
+    return Model.from_mesh(
+        mesh_from_arrays(positions, [range(4)], uvs=corners, normals=[(0, 1, 0)] * 4)
+    )
+
+
+def _facing_any_way(corners: NDArray[np.float64], upright: bool) -> NDArray[np.float64]:
+    """The ball, or the upright drum, that a card sweeps as it turns to the camera."""
+    if not upright:
+        return BALL * float(np.sqrt(dot(corners, corners).max()))
+    level = corners * (1, 0, 1)
+    ring = BALL[BALL[:, 1] == 0] * np.sqrt(dot(level, level).max())
+    return np.concatenate([ring + corner * (0, 1, 0) for corner in corners])
 
 
 def _offsets(repeat: Repeat | None) -> NDArray[np.float64]:

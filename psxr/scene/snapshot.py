@@ -8,13 +8,13 @@ import numpy as np
 from psxr.pipeline.geometry import Vertices, new_vertices
 from psxr.pipeline.meshes import Meshes
 from psxr.pipeline.records import Record
+from psxr.scene.direction.cameras import director_of
 from psxr.scene.emitters import run_emitter
 from psxr.scene.materials import Coat
 from psxr.scene.props import Prop
-from psxr.scene.schema import Fog
-from psxr.scene.schema.values import MAX_METRES, Triple
+from psxr.scene.schema.values import MAX_METRES, Triple, exact
 from psxr.scene.stage import Stage
-from psxr.scene.timeline import value_at
+from psxr.scene.timeline import fog_range
 
 _NO_FOG = 1000.0 * MAX_METRES, 2000.0 * MAX_METRES
 
@@ -33,6 +33,8 @@ class Snapshot:
         self.trails = np.empty((0, 3))
         self.reach = self._still_reach = 0.0  # Of anything from the origin, in metres.
         self._revision = -1
+        for camera in stage.cameras:  # Now, so that a first frame cannot decide what they frame.
+            director_of(stage, camera)
 
     def seek(self, time: Fraction) -> None:
         stage, (instances, surfaces, _, _, posed) = self.stage, self.meshes
@@ -41,7 +43,7 @@ class Snapshot:
             self._revision, self._still_reach = stage.revision, stage.reaches.max(initial=0)
         self.time, reach = time, self._still_reach
         for prop in stage.movers:
-            if prop.moves:
+            if prop.thing.moves:
                 with stage.blaming(prop.thing):
                     reach = max(reach, prop.place(instances[prop.rows], time))
             if prop.animator:
@@ -71,23 +73,15 @@ class Snapshot:
         self.trails = np.array(trails)
 
 
-def fog_range(fog: Fog, time: Fraction) -> tuple[float, float]:
-    return fog.completed(value_at(fog, "near", time), value_at(fog, "far", time))
-
-
 def _move_texture(surface: Record, coat: Coat, time: Fraction) -> None:
     picture = surface["skin"]["levels"][0]
     width, height = int(picture["width"]), int(picture["height"])
     if book := coat.flipbook:
-        row, column = divmod(math.floor(time * Fraction(str(book.fps))) % book.pages, book.columns)
-        surface["uv_offset_q8"] = (
-            width * column // book.columns << 8,
-            height * row // book.rows << 8,
-        )
-    elif coat.scroll:
+        row, column = divmod(math.floor(time * exact(book.fps)) % book.pages, book.columns)
+        u, v = width * column // book.columns, height * row // book.rows
+    else:
+        assert coat.scroll
         # Whole texels, so that all corners step together and the picture does not shiver.
-        right, down = (Fraction(str(speed)) * time for speed in coat.scroll)
-        surface["uv_offset_q8"] = (
-            -round(right * width) % width << 8,
-            -round(down * height) % height << 8,
-        )
+        right, down = (exact(speed) * time for speed in coat.scroll)
+        u, v = -round(right * width) % width, -round(down * height) % height
+    surface["uv_offset_q8"] = u << 8, v << 8

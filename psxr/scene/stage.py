@@ -1,7 +1,6 @@
 """A scene made ready to draw: meshes in fixed point, textures in VRAM, and things in place."""
 
 import contextlib
-import functools
 import itertools
 import os
 import threading
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from psxr.assets import Material, Model, mesh_from_arrays
+from psxr.assets import Material
 from psxr.assets.textures import PackedTextures, TextureUse, pack
 from psxr.camera import Station
 from psxr.errors import Error
@@ -32,7 +31,7 @@ from psxr.scene.notes import notes_on
 from psxr.scene.outlines import Outlines
 from psxr.scene.overlays import Overlays
 from psxr.scene.places import Places
-from psxr.scene.props import Prop
+from psxr.scene.props import Prop, card
 from psxr.scene.schema import (
     BadValue,
     Billboard,
@@ -64,7 +63,9 @@ def stage_of(scene: Scene) -> "Stage":
     with STAGE_LOCK:
         stage: Stage | None = scene.__dict__.get("stage")
         if stage is None or stage.outdated:
-            stage = Stage(scene, stage.library if stage else Library(scene.source))
+            old, stage = stage, Stage(scene, stage.library if stage else Library(scene.source))
+            if old:
+                stage.outlines.inherit(old.outlines)
             scene.__dict__["stage"] = stage
         stage.apply_edits()
         return stage
@@ -177,7 +178,7 @@ class Stage:
         """With none that draws in the frame, one frames the scene."""
         self.cameras = self.scene.cameras
         if all(camera.picture for camera in self.cameras):
-            self.cameras += (SceneCamera(fov=40),)
+            self.cameras += (SceneCamera(fov=30, orbit=(30, -35)),)
             self.paths[self.cameras[-1]] = "camera"
         self.first_camera = next(camera for camera in self.cameras if not camera.picture)
 
@@ -186,7 +187,7 @@ class Stage:
             if isinstance(thing, Object):
                 model, anchor = self.library.model(thing), Anchor.WORLD
             else:
-                model, anchor = _card(), Anchor.UPRIGHT if thing.upright else Anchor.SCREEN
+                model, anchor = card(), Anchor.UPRIGHT if thing.upright else Anchor.SCREEN
             coats = coats_of(thing, model.mesh.materials, self.scene, self.library)
             key = model.mesh, *(coat.texturing for coat in coats)
             if key not in self._baked:
@@ -259,15 +260,5 @@ class Stage:
         with self.blaming(prop.thing):
             reach = prop.place(self.instances[prop.rows], _START)
         self.reaches[prop.rows.start] = 0 if prop.anchor is Anchor.EYE else reach
-        if prop.moves or prop.animator:
+        if prop.thing.moves or prop.animator:
             self.movers[prop] = None
-
-
-@functools.cache
-def _card() -> Model:
-    """A billboard's quad. It faces +Z, and is lit as level ground is."""
-    corners = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])
-    positions = np.pad((corners - 0.5) * (1, -1), ((0, 0), (0, 1)))
-    return Model.from_mesh(
-        mesh_from_arrays(positions, [range(4)], uvs=corners, normals=[(0, 1, 0)] * 4)
-    )

@@ -4,9 +4,9 @@ import bisect
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from psxr import fixed
+from psxr.camera.effects import eased
 from psxr.pipeline.instance import Pose
-from psxr.scene.schema import Section, Thing
+from psxr.scene.schema import Fog, Section, Thing
 from psxr.scene.schema.keys import SMOOTH, Keyed
 from psxr.scene.schema.values import Triple, exact, rgb, several, triple
 
@@ -66,6 +66,10 @@ def color_at(table: Keyed, time: Fraction) -> tuple[int, int, int]:
     return red, green, blue
 
 
+def fog_range(fog: Fog, time: Fraction) -> tuple[float, float]:
+    return fog.completed(value_at(fog, "near", time), value_at(fog, "far", time))
+
+
 def pose_at(thing: Thing, time: Fraction) -> Pose:
     seconds = float(time)
     turned = zip(value_at(thing, "rotation", time), thing.spin, strict=True)
@@ -99,8 +103,7 @@ def _interpolated(samples: list[_Sample], time: float) -> Numbers:
     if end.ease == SMOOTH:
         return _on_curve(start, end, _slopes(samples, after - 1), _slopes(samples, after), share)
     if end.ease != "linear":
-        easing = fixed.Easing[end.ease.upper()]
-        share = fixed.ease(easing, int(share * fixed.ONE_Q16)) / fixed.ONE_Q16
+        share = eased(end.ease, share)
     return tuple(a + (b - a) * share for a, b in zip(start.value, end.value, strict=True))
 
 

@@ -144,6 +144,7 @@ class Pilot:
                     camera.target = followed
             else:
                 camera.free_look()
+            camera.calm()  # It is never updated, so a flash would last for ever.
             self._own = camera
         return self._own
 

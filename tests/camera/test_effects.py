@@ -106,3 +106,20 @@ def test_layers_come_as_a_mask_a_list_or_a_range(layers):
 def test_a_bad_effect_is_named(name, misuse):
     with pytest.raises(psxr.Error, match=f"{name} must be"):
         misuse(Camera())
+
+
+def test_calming_ends_every_effect_and_keeps_the_zoom():
+    camera = Camera()
+    for effects in (camera, camera.hud):
+        effects.zoom_to(3, 2, "linear")
+        effects.bump(1)
+        effects.shake(1, 5)
+        effects.add_trauma(1)
+        effects.flash("red", 5)
+    camera.update(0.5)
+
+    camera.calm()
+    camera.update(1)
+
+    for effects in (camera, camera.hud):
+        assert (effects.zoom, effects.jolt, effects.tint) == (1.5, None, None)

@@ -254,3 +254,16 @@ def test_a_scene_made_in_python_shows_its_edits():
 
     assert shows(viewer, scene)
     assert viewer.picture(SIZE).mode == "RGB"
+
+
+def test_a_flash_does_not_stay_on_a_camera_that_is_taken_over(tmp_path):
+    flashing = '[[object]]\nshape = "box"\n[[camera]]\neffect = [{ time = 0, flash = "red" }]'
+    viewer = Viewer(write_scene(tmp_path, flashing))
+    tap(viewer, "space")
+    viewer.picture(SIZE)
+    assert viewer.frame.rgb[0, 0].any()
+
+    drag(viewer, 10, 0)
+    viewer.picture(SIZE)
+
+    assert not viewer.frame.rgb[0, 0].any()

@@ -33,6 +33,8 @@ class Director:
 
         own, beats = self._read_by(described), self._beats()
         self.reads = {stage.scene, *stage.scene.anchors, *stage.scene.beats, *own}
+        if rigging.minds_fog:
+            self.reads.add(stage.scene.fog)
         self.reads.update(*(self._read_by(beat) for _, beat in beats))
         keyed = [table for table in own if isinstance(table, Keyed) and table.keys]
         carrier = rigging.saved and rigging.saved.thing

@@ -6,8 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 from psxr.camera import MAX_FOV, MIN_FOV, Camera, Station
-from psxr.camera.framing import DEFAULT_ORBIT
-from psxr.camera.geometry import along, between, length
+from psxr.camera.framing import DEFAULT_ORBIT, middle_of
+from psxr.camera.geometry import along, between, length, orbit_axes
 from psxr.camera.motion import MAX_ORBIT_PITCH
 from psxr.camera.shots import Confine, unconfined
 from psxr.camera.units import MIN_ORTHO_HEIGHT
@@ -16,7 +16,7 @@ from psxr.scene.direction.takes import pixel_aspect_of
 from psxr.scene.schema import SceneCamera
 from psxr.scene.schema.values import Triple, exact
 from psxr.scene.stage import Stage
-from psxr.scene.timeline import value_at
+from psxr.scene.timeline import fog_range, value_at
 
 START = Fraction(0)
 
@@ -54,6 +54,14 @@ class Rigging:
     def orbits(self) -> bool:
         """Does it stand on an orbit around its target, as a `Camera` in FOLLOW mode does?"""
         return self._follows and not self._framer and not self.saved
+
+    @property
+    def minds_fog(self) -> bool:
+        """Can the fog decide its distance?"""
+        scene, described = self._stage.scene, self._described
+        is_fogged = described.fog and scene.fog.mode != "off"
+        is_free = self.orbits and not described.uses("distance")
+        return is_fogged and is_free and not scene.is_turntable
 
     def section_at(self, time: Fraction) -> int:
         return bisect.bisect_right(self.section_times, time)
@@ -131,10 +139,8 @@ class Rigging:
         return station.distance
 
     def _stand(self, camera: Camera, time: Fraction, section: int) -> float:
-        position, angles = (
-            self._value(name, time) or (0, 0, 0) for name in ("position", "rotation")
-        )
-        camera.fix(position, angles)
+        position = self._value("position", time) or (0, 0, 0)
+        camera.fix(position, self._value("rotation", time) or (0, 0, 0))
         if (aim := self.aim(time, section)) is None:
             return _USUAL_DISTANCE
         camera.look_at(aim)
@@ -149,11 +155,22 @@ class Rigging:
 
     @functools.cached_property
     def _solved(self) -> Station:
+        """For a target or a distance that the scene leaves out."""
         lens, (pitch, yaw) = self.lens(START), self.orbit(START)
         turns = lens.all_round or any(key.has("orbit") for key in self._described.keys)
         orbit = min(max(pitch, -MAX_ORBIT_PITCH), MAX_ORBIT_PITCH), yaw
         lens = lens._replace(orbit=orbit, all_round=turns)
-        return whole_scene_station(self._stage, lens, self.aim(START, 0))
+        aim, (near, far) = self.aim(START, 0), fog_range(self._stage.scene.fog, START)
+        station = whole_scene_station(self._stage, lens, aim)
+        if self._described.uses("distance"):
+            distance = station.distance
+        elif self.minds_fog and station.distance >= far:
+            distance = 2 * near * far / (near + far)  # Where the fog is half thick.
+        else:
+            return station
+        # The solved aim suits only the solved distance: under a wide ground, it is far below it.
+        aim = aim or middle_of(self._stage.outlines.whole, turns)
+        return station._replace(aim=aim, position=along(aim, orbit_axes(*orbit)[2], distance))
 
     @functools.cached_property
     def _height(self) -> float:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from psxr import fixed
 from psxr.camera import Camera
 from psxr.camera.chase import HANDOVER, SNAP, STEP, TRAVEL
+from psxr.camera.smoothed import CHASE_SETTINGS
 from psxr.errors import Error
 from psxr.scene.direction.rigging import START, Rigging
 from psxr.scene.schema import Scene, SceneCamera
-from psxr.scene.schema.cameras import CHASE_KEYS
 
 MAX_FRAMES = 3_000_000  # Over a day at 30 frames a second.
 
@@ -29,7 +29,7 @@ class Trail:
     ) -> None:
         self._scene, self._described, self._rigging = scene, described, rigging
         self._chaser = Camera()
-        for name in CHASE_KEYS:
+        for name in CHASE_SETTINGS:
             setattr(self._chaser, name, getattr(described, name))
         just_before = (time - _INSTANT for time in key_times)  # A key can be a jump.
         self._events = sorted({*key_times, *just_before, *rigging.section_times})
@@ -77,8 +77,6 @@ class Trail:
         else:
             rigging.place(camera := Camera(), time, self._section)
             point, angles = camera.position, camera.angles
-        (x, y, z), (pitch, yaw, roll) = (
-            map(fixed.from_float, point),
-            map(fixed.from_degrees, angles),
-        )
+        x, y, z = map(fixed.from_float, point)
+        pitch, yaw, roll = map(fixed.from_degrees, angles)
         return (x, y, z), (pitch, yaw, roll)

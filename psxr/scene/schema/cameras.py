@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec import Meta
 
 from psxr.camera.layers import ALL_LAYERS, LAYER_CHOICES, layer_mask
-from psxr.camera.smoothed import MAX_LOOK_AHEAD, MAX_SMOOTHING
+from psxr.camera.smoothed import CHASE_SETTINGS, MAX_LOOK_AHEAD, MAX_SMOOTHING
 from psxr.camera.units import MIN_ORTHO_HEIGHT
 from psxr.errors import Error
 from psxr.scene.schema.effects import EFFECT_SETTINGS, Hud
@@ -66,7 +66,6 @@ LookAhead = Annotated[
     Lead | tuple[Lead, Lead, Lead], Expect(f"seconds up to {MAX_LOOK_AHEAD}: one number or three")
 ]
 
-CHASE_KEYS = ("smoothing", "dead_zone", "look_ahead", "teleport")
 _ORBIT_KEYS = ("orbit", "orbit_speed")
 _FOLLOW_KEYS = ("target", "distance", "offset")
 _PLACED_KEYS = ("position", "look_at", "rotation")
@@ -99,7 +98,7 @@ class SceneCamera(Keyed, Hud):
     LIVE: ClassVar = frozenset(
         {"fov", "height", "projection", "viewport", "area", "active", "start", "stop", "layers"}
         | {"target_offset", "bounds", "background", "fog", "pixel_snap"}
-        | {*_ORBIT_KEYS, *_FOLLOW_KEYS, *_PLACED_KEYS, *CHASE_KEYS, *EFFECT_SETTINGS}
+        | {*_ORBIT_KEYS, *_FOLLOW_KEYS, *_PLACED_KEYS, *CHASE_SETTINGS, *EFFECT_SETTINGS}
     )
 
     name: str | None = None

@@ -105,6 +105,11 @@ class Scene(Section):
         return path
 
     @property
+    def is_turntable(self) -> bool:
+        """Was it made around a bare model?"""
+        return self.source is not None and not is_scene_file(self.source)
+
+    @property
     def things(self) -> tuple[Thing, ...]:
         return *self.objects, *self.billboards, *self.emitters
 
@@ -155,8 +160,11 @@ class Scene(Section):
         return thing
 
     def remove(self, thing: Section) -> None:
-        kept = [other for other in getattr(self, _list_of(thing)) if other is not thing]
-        setattr(self, _list_of(thing), kept)
+        """Take out what `add` put in, or the file did."""
+        name = _list_of(thing)
+        if thing not in getattr(self, name):
+            raise Error(f"{name}: {thing!r} is not among them")
+        setattr(self, name, [other for other in getattr(self, name) if other is not thing])
 
     def check(self) -> None:
         self._fit_display()
@@ -198,6 +206,10 @@ class Scene(Section):
                 for start, beat in timed_beats(self.beats)
             )
             self.__dict__["seconds"] = self.__dict__["beats_length"] = min(end, MAX_SECONDS)
+
+
+def is_scene_file(path: Path) -> bool:
+    return path.suffix.lower() == ".toml"
 
 
 def _list_of(thing: Section) -> str:

@@ -64,6 +64,10 @@ class Thing(Keyed, Appearance):
     keys: tuple[PoseKey, ...] = ()
 
     @property
+    def moves(self) -> bool:
+        return bool(self.keys or any(self.spin))
+
+    @property
     def layer_mask(self) -> int:
         """It is drawn by the cameras that have one of these bits."""
         return self.visible << self.layer - 1

@@ -130,3 +130,10 @@ def test_a_turntable_fills_the_frame_and_never_touches_its_edge(shared):
                 failures.append((path.name, size, max(map(span, masks))))
     assert count > 40
     assert not failures
+
+
+def test_an_anchor_on_no_object_does_not_suggest_its_own_name():
+    lost = scene(objects=[block(name="hero")], anchors=[{"name": "head"}])
+
+    with pytest.raises(psxr.Error, match=r"anchor\[0\].object: .* 'head'; there are 'hero'$"):
+        psxr.Renderer(lost)
