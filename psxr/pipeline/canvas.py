@@ -17,8 +17,12 @@ MAX_SPLIT_DEPTH = 200  # Halving 400 km down to a centimetre takes under half of
 # plane adds at most half as many again.
 _CUT_CORNERS = 20
 
-# A face of a mesh. Its corners count from its cluster's first, and it looks along its axis.
-FACE = record_type(corners=("u1", 4), axis="u1", layering="u1")
+FACE = record_type(
+    corners=("u1", 4),  # Counted from its cluster's first.
+    axis="u1",  # The one that it looks along, if any.
+    layering="u1",
+    rise_q12="u2",  # Its height above the mesh's base along that axis, as a share of its width.
+)
 
 # A face of a cluster that may be seen, with the areas of its halves on the screen.
 CANDIDATE = record_type(face=FACE, tiny="?", first_area="i8", second_area="i8")

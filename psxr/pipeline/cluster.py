@@ -16,7 +16,7 @@ from psxr.pipeline.instance import Transform, to_view
 from psxr.pipeline.passes import write_face_inline
 from psxr.pipeline.records import Record, assign, float_dot, floats, matrix, unit_q12, vector
 from psxr.pipeline.shading import shade, shade_inline
-from psxr.pipeline.sorting import choose_sorting
+from psxr.pipeline.sorting import choose_sorting, is_ground
 from psxr.pipeline.subdivide import draw_large_face, is_tiny, is_too_large, may_repeat_too_often
 from psxr.pipeline.surface import Lighting
 from psxr.pipeline.vertex import (
@@ -118,10 +118,8 @@ def _dress(surface: Record, vertex: Record, corner: Record, normal_q12: Vector) 
 
 @subroutine
 def _shade_all_fronts(canvas: Canvas, batch: Batch) -> None:
-    vertices, basis_q12 = (
-        pointer(canvas.scratch.cluster_vertices),
-        matrix(canvas.scratch.normal_basis_q12),
-    )
+    vertices = pointer(canvas.scratch.cluster_vertices)
+    basis_q12 = matrix(canvas.scratch.normal_basis_q12)
     for i in range(batch.cluster.corner_count):
         vertex, corner = vertices[i], batch.corners[i]
         _dress(batch.surface, vertex, corner, _normal_q12(batch, basis_q12, corner, FRONT))
@@ -176,7 +174,8 @@ def _draw_face(canvas: Canvas, batch: Batch, candidate: Record, fronts_are_shade
     canvas.scratch.front, areas = -handedness * side, (areas[0] * side, areas[1] * side)
     if side == BACK or not fronts_are_shaded:
         _shade_face(canvas, batch, face, side)
-    choose_sorting(canvas.scratch, corners, face.axis ^ (side == BACK) == batch.instance.up_axis)
+    ground = is_ground(face, batch.instance, side == BACK, surface.double_sided)
+    choose_sorting(canvas.scratch, corners, ground)
     canvas.scratch.layering = face.layering
     is_quad = face.corners[2] != face.corners[3]
     if is_large:

@@ -152,6 +152,27 @@ def _bound_by_cone(cluster: Record, positions: NDArray[np.int32], faces: Faces) 
     cluster.cone_sine = np.sqrt(1 - cosine * cosine) + 0.001 if cosine > 0 else _NO_CONE
 
 
+@inline
+def _measure_rises(positions: NDArray[np.int32], faces: Faces, out: Clusters) -> None:
+    """Find how high each face would be above the mesh's base, were its axis up."""
+    for axis in range(3):
+        low, high = 1 << 40, -1 << 40
+        for position in positions:
+            low, high = min(low, position[axis]), max(high, position[axis])
+        for face, (a, b, c, _) in zip(out.faces, faces.vertices):  # noqa: B905
+            if face.axis >> 1 == axis:
+                level = positions[a, axis]
+                height = min(high - level, level - low) if face.axis & 1 else level - low
+                width = max(_span(positions, a, b), _span(positions, b, c), _span(positions, c, a))
+                face.rise_q12 = min((height << 12) // max(width, 1), 0xFFFF)
+
+
+@inline
+def _span(positions: NDArray[np.int32], start: int, end: int) -> int:
+    x, y, z = subtract(vector(positions[end]), vector(positions[start]))
+    return max(abs(x), abs(y), abs(z))
+
+
 @kernel
 def _cluster(
     positions: NDArray[np.int32],
@@ -186,10 +207,9 @@ def _cluster(
                 corner.vertex, corner.u_q8, corner.v_q8 = vertex, u_q8, v_q8
                 corner.color[0], corner.color[1], corner.color[2] = colors[vertex]
             face.corners[i] = newest_corner[vertex] - cluster.first_corner
-        cluster.face_count, cluster.corner_count = (
-            cluster.face_count + 1,
-            corners - cluster.first_corner,
-        )
+        cluster.face_count += 1
+        cluster.corner_count = corners - cluster.first_corner
+    _measure_rises(positions, faces, out)
     for i in range(clusters):
         _bound_by_sphere(out.clusters[i], positions, out)
         _bound_by_cone(out.clusters[i], positions, faces)

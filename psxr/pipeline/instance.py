@@ -53,6 +53,7 @@ INSTANCE = record_type(
     layers="u2",  # Drawn by a view that shares one of these bits.
     anchor="u1",
     up_axis="u1",
+    tallness="f4",  # Its scale along that axis, over the larger of the other two.
     first_vertex="i8",
     first_cluster="i8",
     cluster_count="i8",
@@ -100,6 +101,8 @@ def set_pose(
                 instance.normal_basis_q12[row, column] = round(turn * shrink * 4096)
                 if row == 1 and abs(turn) > ALONG_AN_AXIS:
                     instance.up_axis = 2 * column + (turn * scale[column] < 0)
+                    wide = max(abs(scale[(column + 1) % 3]), abs(scale[(column + 2) % 3]))
+                    instance.tallness = abs(scale[column]) / wide if wide else 1.0
             instance.origin_q28[row] = round(origin * 2**28)
         instance.stretch_q40 = max(abs(x), abs(y), abs(z)) * lattice.step * 2**40 + 2
         instance.uneven, instance.mirrored = not abs(x) == abs(y) == abs(z), x * y * z < 0

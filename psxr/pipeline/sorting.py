@@ -7,18 +7,30 @@ from psxr.pipeline.vertex import Corners, depth_range
 
 _GROUND_DEPTH_Q12 = 2048  # A level face that is deeper than half a metre may have things on it.
 _MOST_PUSH_Q12 = 4096
+_PUSHED_DEPTH_Q12 = 4 * 4096  # Shallower faces are seldom split into pieces narrower than a crate.
+
+# How high ground can lie in its mesh, as a share of its width. A roof is level too, but it must
+# hide what it covers. So must the top of a double-sided slab, which covers its own underside.
+_SLAB_RISE_Q12, _DOUBLE_SIDED_RISE_Q12 = 4096 // 8, 4096 // 200
 
 
 @inline
-def choose_sorting(scratch: Record, corners: Corners, faces_up: bool) -> None:
+def is_ground(face: Record, instance: Record, from_behind: bool, double_sided: bool) -> bool:
+    most_q12 = _DOUBLE_SIDED_RISE_Q12 if double_sided else _SLAB_RISE_Q12
+    faces_up = face.axis ^ from_behind == instance.up_axis
+    return bool(faces_up & (face.rise_q12 * instance.tallness <= most_q12))
+
+
+@inline
+def choose_sorting(scratch: Record, corners: Corners, ground: bool) -> None:
     """Decide how a face and all of its pieces are sorted.
 
     By their mean depth, large pieces of ground would cover the feet of whatever stands on their far
     half, and small ones the sides of anything wider than they are.
     """
     nearest, farthest = depth_range(corners)
-    scratch.sort_farthest = faces_up and farthest - nearest > _GROUND_DEPTH_Q12
-    scratch.sort_push_q12 = min(farthest - nearest >> 2, _MOST_PUSH_Q12)
+    scratch.sort_farthest = ground and farthest - nearest > _GROUND_DEPTH_Q12
+    scratch.sort_push_q12 = min(max(farthest - nearest - _PUSHED_DEPTH_Q12, 0) >> 2, _MOST_PUSH_Q12)
 
 
 @inline

@@ -88,13 +88,20 @@ def test_no_crack_opens_between_repeated_tiles(side):
 
 @pytest.mark.parametrize("side", [0.3, 1, 2])
 @pytest.mark.parametrize("textured", [False, True])
-def test_a_crate_loses_under_5_percent_to_a_ground_of_one_quad(side, textured):
+@pytest.mark.parametrize(
+    "slab",
+    [
+        {"shape": "plane", "size": 60},
+        {"shape": "box", "size": (60, 1, 60), "position": (0, -0.5, 0)},
+    ],
+)
+def test_a_crate_loses_under_5_percent_to_a_ground_of_one_quad(slab, side, textured):
     finish = (
         {"texture": checker(colors=((0, 99, 0), (0, 0, 99))), "tile": 30}
         if textured
         else {"color": "green"}
     )
-    ground = psxr.Object(shape="plane", size=60, lit=False, **finish)
+    ground = psxr.Object(lit=False, **slab, **finish)
     crate = psxr.Object(shape="box", size=side, color="red", lit=False)
     renderer, rng = psxr.Renderer(psxr.Scene(objects=[ground, crate])), np.random.default_rng(4)
     for _ in range(150):
@@ -147,3 +154,20 @@ def test_a_camera_in_a_wall_or_far_away_still_draws():
 
     assert not is_magenta(renderer.render(0, psxr.Camera((2, 0, 0), (0, 90, 0)))).any()
     assert is_magenta(renderer.render(0, psxr.Camera((0, 0, 100_000)))).mean() > 0.99
+
+
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [("kenney-truck/vehicle-truck-red.glb", 0.04), ("kenney-city/grass-trees.glb", 0.06)],
+)
+def test_the_rule_for_ground_leaves_roofs_and_slabs_alone(shared, name, most):
+    def pictures(depth):
+        keys = {"object.fit": 4, "look.depth": depth, "look.dither": False}
+        renderer = psxr.Renderer(psxr.load(shared / "models" / name, keys))
+        return np.array([levels(renderer.render(frame)) for frame in range(0, 120, 10)])
+
+    table, buffer = pictures("table"), pictures("buffer")
+
+    assert np.count_nonzero(np.abs(table - buffer).max(axis=3) > 3) < most * np.count_nonzero(
+        buffer.any(axis=3)
+    )
