@@ -188,6 +188,26 @@ def flatten(heads: Words, arena: Words, out: Words) -> tuple[int, int]:
 
 
 @kernel
+def _find_starts(stream: Words, y_mask: int, out: NDArray[np.intp]) -> tuple[int, int]:
+    words, at, count = pointer(stream), 0, 0
+    while at < len(stream):
+        is_known = pointer(LENGTHS)[words[at] >> 24] != 0
+        length = _length(advance(words, at), len(stream) - at, y_mask) if is_known else 1
+        if length == 0:
+            break
+        out[count] = at
+        at, count = at + length, count + 1
+    return count, at
+
+
+def command_starts(stream: Words, vram_rows: int) -> tuple[NDArray[np.intp], int]:
+    """The index of each whole command, and of the word after them. An unknown one is one word."""
+    starts = np.empty(len(stream), np.intp)
+    count, end = _find_starts(stream, vram_rows - 1, starts)
+    return starts[:count], end
+
+
+@kernel
 def before_upload(chips: NDArray[np.void], x: int, y: int, width: int, height: int) -> None:
     """Prepare for Python to write to VRAM."""
     chips[0].registers.palette_length = 0

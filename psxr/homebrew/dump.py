@@ -9,10 +9,10 @@ from psxr.assets.messages import blaming
 from psxr.errors import Error
 from psxr.gpu import packets as gp0
 from psxr.gpu import screen
+from psxr.gpu.commands import command_starts
 from psxr.homebrew import dump_format
 from psxr.homebrew.display import VRAM_ROWS, Display
 from psxr.homebrew.dump_format import Kind, packets, text_packet
-from psxr.homebrew.stream import command_starts
 from psxr.output.files import prepare_folder, replacing
 from psxr.output.reel import Progress, frames_of, no_progress
 from psxr.renderer import Renderer

@@ -16,10 +16,9 @@ from PIL import Image
 from psxr.assets.messages import blaming
 from psxr.errors import Error
 from psxr.gpu import Gpu
-from psxr.gpu.commands import LENGTHS
+from psxr.gpu.commands import LENGTHS, command_starts
 from psxr.homebrew import display, dump_format
 from psxr.homebrew.dump_format import Kind, read_packets
-from psxr.homebrew.stream import command_starts
 from psxr.output.enlarge import Picture
 from psxr.output.files import make_folder, write_whole
 from psxr.output.parallel import map_in_order

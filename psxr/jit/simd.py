@@ -34,9 +34,7 @@ class _VectorModel(models.PrimitiveModel):
 
 extending.register_model(VectorType)(_VectorModel)
 
-U8, I16, I32, F64 = (
-    VectorType(element, 8) for element in (types.uint8, types.int16, types.int32, types.float64)
-)
+U8, I16, I32 = (VectorType(element, 8) for element in (types.uint8, types.int16, types.int32))
 
 
 def intrinsic(definition: Callable[..., Any]) -> Any:
@@ -149,22 +147,6 @@ def splat(typing: Any, kind: Any, value: Any) -> Any:
         return _broadcast(context, builder, args[1], value, kind.instance_type)
 
     return kind.instance_type(kind, value), lower
-
-
-@intrinsic
-def lane(typing: Any, vector: Any, index: Any) -> Any:
-    """One element of a vector."""
-    return vector.element(vector, index), lambda c, builder, s, args: builder.extract_element(*args)
-
-
-@intrinsic
-def with_lane(typing: Any, vector: Any, index: Any, value: Any) -> Any:
-    """A copy of a vector with one element replaced."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.insert_element(args[0], args[2], args[1])
-
-    return vector(vector, types.intp, vector.element), lower
 
 
 @intrinsic

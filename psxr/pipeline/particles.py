@@ -143,10 +143,8 @@ def draw_particles(
     canvas = canvas_of(buffers)
     canvas.scratch.front, canvas.scratch.sort_farthest, canvas.scratch.layering = -1, False, 0
     for emitter in emitters:
-        tally, alive = (
-            canvas.out.tally,
-            emitter.count if emitter.layers & canvas.viewpoint.layers else 0,
-        )
+        tally = canvas.out.tally
+        alive = emitter.count if emitter.layers & canvas.viewpoint.layers else 0
         tally.faces, words_before = tally.faces + alive, tally.words
         for first in range(0, alive, _BATCH):
             count = min(alive - first, _BATCH)

@@ -34,10 +34,8 @@ def write_haze_box(canvas: Canvas, sort_bias_q12: int) -> None:
         packets.position(bounds.left, bounds.bottom),
         packets.position(bounds.right, bounds.bottom),
     )
-    bucket, front = (
-        max(bucket_of(depth_q12 >> view.depth_shift) - 1, 0),
-        nearness(view, depth_q12 * 24 // 25),
-    )
+    bucket = max(bucket_of(depth_q12 >> view.depth_shift) - 1, 0)
+    front = nearness(view, depth_q12 * 24 // 25)
     outline = Outline(bucket, QUAD, corners, (front, front, front, front))
     write_mask_mode(canvas.out, bucket, 0)
     write_untextured(canvas.out, outline, BLENDED, (color, color, color, color), NEW_FACE)

@@ -7,6 +7,7 @@ A repeating texture may then need more splits, which the face next door knows no
 bends each such edge by up to a pixel, and a sliver fills the gap.
 """
 
+from psxr.gpu.packets import MAX_EXTENT_Y
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import copy_record
 from psxr.pipeline.canvas import MAX_SPLIT_DEPTH, Canvas
@@ -103,7 +104,8 @@ def is_too_large(view: Record, corners: Corners) -> bool:
     spans_fog_start = nearest < kinks[0, 0] and farthest > kinks[0, 1]
     spans_fog_end = nearest < kinks[1, 0] and farthest > kinks[1, 1]
     sorts_badly = view.split_deep_faces and depth > max(_SHALLOW_Q12, nearest >> 2)
-    if warps or spans_fog_start or spans_fog_end or sorts_badly:
+    would_be_dropped = not view.cuts and length_px > MAX_EXTENT_Y
+    if warps or spans_fog_start or spans_fog_end or sorts_badly or would_be_dropped:
         return _size_q12(corners) > 4  # Or there is no point between the ends.
     return view.point_light_count > 0 and _could_miss_a_light(view, corners)
 
@@ -208,9 +210,10 @@ def draw_large_face(canvas: Canvas, surface: Record, face: Corners, is_quad: boo
         piece = pieces[top]
         a, b, c, d = piece.corners
         corners = vertices[a], vertices[b], vertices[c], vertices[d]
+        has_room = top + 1 < MAX_SPLIT_DEPTH and piece.free + 2 <= len(vertices)
         if is_rejected(corners):
             top -= 1
-        elif top + 1 < MAX_SPLIT_DEPTH and (
+        elif has_room and (
             _split_quad(canvas, surface, top, corners)
             if c != d
             else _split_triangle(canvas, surface, top, corners)

@@ -50,11 +50,8 @@ def write_polygon(
     out: Table, outline: Outline, options: int, colors: Four, texels: Four, role: int
 ) -> None:
     bucket, shape, positions, nearness = outline
-    count, shaded, textured = (
-        4 if shape & QUAD else 3,
-        shape & GOURAUD != 0,
-        options & TEXTURED != 0,
-    )
+    count = 4 if shape & QUAD else 3
+    shaded, textured = shape & GOURAUD != 0, options & TEXTURED != 0
     at = link_packet(out, bucket, count * (1 + shaded + textured) + (not shaded))
     out.tally.primitives += 1
     _put_depth(out, at, role)

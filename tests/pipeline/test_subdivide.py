@@ -171,3 +171,13 @@ def test_the_rule_for_ground_leaves_roofs_and_slabs_alone(shared, name, most):
     assert np.count_nonzero(np.abs(table - buffer).max(axis=3) > 3) < most * np.count_nonzero(
         buffer.any(axis=3)
     )
+
+
+def test_the_console_profile_keeps_the_near_part_of_a_wide_floor():
+    floor = psxr.Object(shape="plane", size=60, texture=checker(), tile=30)
+    scene = psxr.Scene(objects=[floor], background=MAGENTA, profile="console")
+    camera = psxr.Camera((0, 1.6, 2), (-5, 0, 0))
+    within_5_metres = ray_heights(camera, (320, 240)) < -1.6 / 5
+
+    assert within_5_metres.any()
+    assert not is_magenta(psxr.Renderer(scene).render(0, camera))[within_5_metres].any()

@@ -95,10 +95,8 @@ def _ground_point(prop: Prop) -> Points:
     rows, lattice = np.zeros(len(prop.offsets), INSTANCE), prop.baked.lattice
     prop.place(rows, Fraction(0))
     matrix = np.column_stack([rows["basis_q40"][0] / 2**40, rows["origin_q28"][0] / 2**28])
-    rest, point = (
-        move(matrix, prop.baked.hull),
-        move(matrix, -np.array(lattice.origin) / lattice.step),
-    )
+    rest = move(matrix, prop.baked.hull)
+    point = move(matrix, -np.array(lattice.origin) / lattice.step)
     low, high = rest.min(axis=0), rest.max(axis=0)
     if ((point < low) | (point > high))[::2].any():
         point[::2] = (low + high)[::2] / 2
