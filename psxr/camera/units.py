@@ -52,9 +52,8 @@ def check_several(name: str, values: Any, count: int, low: float, high: float, l
 
 def check_point(name: str, point: Any) -> Triple:
     """Return a point, or the `position` of anything that has one, as floats."""
-    x, y, z = check_several(
-        name, getattr(point, "position", point), 3, -MAX_METRES, MAX_METRES, "metres"
-    )
+    numbers = getattr(point, "position", point)
+    x, y, z = check_several(name, numbers, 3, -MAX_METRES, MAX_METRES, "metres")
     return x, y, z
 
 
@@ -62,9 +61,8 @@ def check_box(name: str, box: Any) -> Box:
     """Return two opposite corners as the lowest and the highest."""
     if not isinstance(box, Sequence | np.ndarray) or len(box) != 2:
         raise Error(f"camera: {name} must be two opposite corners, not {box!r}")
-    (x0, x1), (y0, y1), (z0, z1) = map(
-        sorted, zip(check_point(name, box[0]), check_point(name, box[1]), strict=True)
-    )
+    first, second = (check_point(name, corner) for corner in box)
+    (x0, x1), (y0, y1), (z0, z1) = map(sorted, zip(first, second, strict=True))
     return (x0, y0, z0), (x1, y1, z1)
 
 

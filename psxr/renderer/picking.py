@@ -9,11 +9,11 @@ from psxr import fixed
 from psxr.assets import NO_CORNER
 from psxr.camera import Ray
 from psxr.camera.sight import NEAR
+from psxr.camera.units import Triple
 from psxr.pipeline.instance import Anchor
 from psxr.scene.direction.takes import Take
 from psxr.scene.props import Prop
 from psxr.scene.schema import Thing
-from psxr.scene.schema.values import Triple
 from psxr.scene.snapshot import Snapshot
 
 Floats = NDArray[np.float64]

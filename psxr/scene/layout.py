@@ -1,13 +1,13 @@
 """Where the frame buffers lie in VRAM."""
 
 from psxr.gpu.packets import VRAM_WIDTH
-from psxr.pipeline.view import Rectangle
+from psxr.gpu.screen import Box
 from psxr.scene.schema import BadValue, Scene
 
 _CONSOLE_ROWS = 512
 
 
-def frame_buffers(scene: Scene) -> list[Rectangle]:
+def frame_buffers(scene: Scene) -> list[Box]:
     """The picture at (0, 0) and, on the console, the one that is shown while it is drawn."""
     width, height = scene.size
     stride = _filled(width)
@@ -22,7 +22,7 @@ def frame_buffers(scene: Scene) -> list[Rectangle]:
     )
 
 
-def picture_buffers(scene: Scene) -> list[Rectangle]:
+def picture_buffers(scene: Scene) -> list[Box]:
     """Cameras with a picture draw at (0, 0) too, before the frame does."""
     sizes = (camera.picture for camera in scene.cameras if camera.picture)
     return [(0, 0, _filled(width), height) for width, height in sizes]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psxr.assets.space import as_vector, dot, move, turn
+from psxr.camera.units import Triple
 from psxr.pipeline.view import (
     MAX_DIRECTIONAL_LIGHTS,
     MAX_POINT_LIGHTS,
@@ -15,7 +16,6 @@ from psxr.pipeline.view import (
 )
 from psxr.scene.props import Prop
 from psxr.scene.schema import Ambient, Light
-from psxr.scene.schema.values import Triple
 from psxr.scene.stage import Stage
 from psxr.scene.timeline import color_at, value_at
 

@@ -80,23 +80,21 @@ def _coat(
         material = replace(material, texture=picture, color=_WHITE, alpha=Alpha.OPAQUE, lit=False)
     elif "texture" in keys:
         with blaming("texture"):
-            material = _retextured(
-                material, library.texture(keys["texture"], keys.get("palette", 0)), library
-            )
+            texture = library.texture(keys["texture"], keys.get("palette", 0))
+        material = _retextured(material, texture, library)
     alpha, blend = _blending(material, keys.get("blend"))
     tint = rgb(keys.get("color", _WHITE))
     red, green, blue = (
         (own * part + 127) // 255 for own, part in zip(material.color, tint, strict=True)
     )
     lighting = Lighting.FLAT if keys.get("shading") == "flat" else Lighting.SMOOTH
-    is_object = isinstance(thing, Object)
+    if not isinstance(thing, Object):
+        lighting = Lighting.CARD
     finish = Finish(
         color=(red, green, blue),
         emissive=rgb(keys.get("emissive", material.emissive)),
-        lighting=(lighting if is_object else Lighting.CARD)
-        if keys.get("lit", material.lit)
-        else Lighting.NONE,
-        flat_packets=lighting is Lighting.FLAT or not is_object,
+        lighting=lighting if keys.get("lit", material.lit) else Lighting.NONE,
+        flat_packets=lighting is not Lighting.SMOOTH,
         blend=blend,
         double_sided=keys.get("double_sided", material.double_sided),
         chrome=keys.get("chrome", False),

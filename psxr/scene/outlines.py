@@ -51,10 +51,9 @@ class Outlines:
     def _parts(self) -> list[NDArray[np.float64]]:
         emitters = [emitter for emitter in self._scene.emitters if emitter.visible]
         solids = [
-            prop.outline(time)
+            extreme_points(np.concatenate([prop.outline(time) for time in self._moments(thing)]))
             for thing, prop in self._props.items()
             if thing.visible and prop.anchor is not Anchor.EYE
-            for time in self._moments(thing)
         ]
         if solids:  # Holding all of the rain too would leave them specks.
             return [*(np.array([each.position], np.float64) for each in emitters), *solids]

@@ -4,6 +4,7 @@ import string
 from collections.abc import Callable, Iterable, Set
 from contextlib import AbstractContextManager
 from fractions import Fraction
+from typing import NamedTuple
 
 from psxr.assets import Alpha
 from psxr.assets.font import Font
@@ -12,7 +13,7 @@ from psxr.assets.messages import blaming
 from psxr.assets.textures import PackedTextures, TextureUse
 from psxr.gpu import screen
 from psxr.gpu.packets import VRAM_WIDTH, Blend
-from psxr.gpu.screen import Box, Ink, Source
+from psxr.gpu.screen import Box, Ink
 from psxr.scene.library import Library
 from psxr.scene.pens import Pen
 from psxr.scene.schema import (
@@ -34,6 +35,14 @@ from psxr.scene.timeline import color_at, value_at
 _HALVES = {"left": 0, "top": 0, "center": 1, "right": 2, "bottom": 2}
 _ALWAYS_PACKED = string.digits + string.ascii_letters + string.punctuation
 _SUBTITLE_MARGIN_PX = 6
+
+
+class _Stroke(NamedTuple):
+    """Where and how one overlay is drawn at a moment."""
+
+    position: tuple[float, float]
+    ink: Ink
+    pen: Pen
 
 
 class Overlays:
@@ -103,7 +112,7 @@ class Overlays:
         font, inner = self._fonts[text], (x + margin, y, max(width - 2 * margin, 1), height)
         spare = bar_px - font.line_height * len(font.lines(text.text, inner[2]))
         rise = spare // 2 if spare >= 0 else bar_px + margin
-        return self._text(text, (0, -rise), Ink(rgb(line.color)), Pen(inner), textures)
+        return self._text(text, _Stroke((0, -rise), Ink(rgb(line.color)), Pen(inner)), textures)
 
     def commands(
         self, overlays: Iterable[Overlay], time: Fraction, pen: Pen, textures: PackedTextures
@@ -112,26 +121,20 @@ class Overlays:
         words: list[int] = []
         for overlay in overlays:
             blend = None if overlay.blend == "opaque" else Blend[overlay.blend.upper()]
-            ink, position = Ink(color_at(overlay, time), blend), value_at(overlay, "position", time)
+            ink = Ink(color_at(overlay, time), blend)
+            stroke = _Stroke(value_at(overlay, "position", time), ink, pen)
             if isinstance(overlay, Sprite):
-                words += self._sprite(overlay, position, ink, pen, textures)
+                words += self._sprite(overlay, stroke, textures)
             elif isinstance(overlay, Text):
-                words += self._text(overlay, position, ink, pen, textures)
+                words += self._text(overlay, stroke, textures)
             elif isinstance(overlay, Line):
-                ends = (_corner(overlay, end, (1, 1), pen.area) for end in (position, overlay.to))
-                words += pen.line(next(ends), next(ends), ink)
+                words += _line(overlay, stroke)
             elif isinstance(overlay, Rectangle):
-                words += _rectangle(overlay, position, ink, pen)
+                words += _rectangle(overlay, stroke)
         return words
 
-    def _sprite(
-        self,
-        sprite: Sprite,
-        position: tuple[float, float],
-        ink: Ink,
-        pen: Pen,
-        textures: PackedTextures,
-    ) -> list[int]:
+    def _sprite(self, sprite: Sprite, stroke: _Stroke, textures: PackedTextures) -> list[int]:
+        position, ink, pen = stroke
         if sprite not in self._images:
             inside = screen.intersection(
                 sprite.region or pen.area, (0, 0, VRAM_WIDTH, len(textures.vram))
@@ -148,38 +151,23 @@ class Overlays:
         for box, source in parts:
             if part := screen.intersection(box, region):
                 u, v = source.u + part[0] - box[0], source.v + part[1] - box[1]
-                words += _blit(
-                    part, x - region[0], y - region[1], source._replace(u=u, v=v), ink, pen
-                )
+                drawn = _moved(part, x - region[0], y - region[1])
+                words += pen.sprite(drawn, source._replace(u=u, v=v), ink)
         return words
 
-    def _text(
-        self,
-        text: Text,
-        position: tuple[float, float],
-        ink: Ink,
-        pen: Pen,
-        textures: PackedTextures,
-    ) -> list[int]:
+    def _text(self, text: Text, stroke: _Stroke, textures: PackedTextures) -> list[int]:
         """Laying glyphs out is slow, and most text stays as it is from frame to frame."""
-        look = text.text, text.width, text.align, text.anchor, text.shadow, position, ink, pen
+        look = text.text, text.width, text.align, text.anchor, text.shadow, stroke
         last = self._last_drawn.get(text)
         if last is None or last[0] != look:
-            last = self._last_drawn[text] = look, self._lay_out(text, position, ink, pen, textures)
+            last = self._last_drawn[text] = look, self._lay_out(text, stroke, textures)
         return last[1]
 
-    def _lay_out(
-        self,
-        text: Text,
-        position: tuple[float, float],
-        ink: Ink,
-        pen: Pen,
-        textures: PackedTextures,
-    ) -> list[int]:
+    def _lay_out(self, text: Text, stroke: _Stroke, textures: PackedTextures) -> list[int]:
+        position, ink, pen = stroke
         font, area = self._fonts[text], pen.area
-        lines = font.lines(
-            text.text, text.width or max(area[2] - abs(round(position[0])), area[2] // 4)
-        )
+        room = text.width or max(area[2] - abs(round(position[0])), area[2] // 4)
+        lines = font.lines(text.text, room)
         widths = [font.width(line) for line in lines]
         block = text.width or max(widths, default=0), font.line_height * len(lines)
         left, top = _corner(text, position, block, area)
@@ -193,7 +181,7 @@ class Overlays:
                 y = top + row * font.line_height + shift
                 for character in line:
                     if piece := self._glyphs[font].get(character):
-                        words += _blit(piece.box, x, y, piece.source(textures), layer, pen)
+                        words += pen.sprite(_moved(piece.box, x, y), piece.source(textures), layer)
                     x += font.glyph(character).advance
         return words
 
@@ -211,13 +199,18 @@ def _sprite_pieces(sprite: Sprite, scene: Scene, library: Library) -> list[Piece
     return library.once(("pieces", texture, alpha), lambda: image_pieces(texture, alpha))
 
 
-def _blit(box: Box, x: int, y: int, source: Source, ink: Ink, pen: Pen) -> list[int]:
-    return pen.sprite((x + box[0], y + box[1], *box[2:]), source, ink)
+def _moved(box: Box, x: int, y: int) -> Box:
+    return x + box[0], y + box[1], *box[2:]
 
 
-def _rectangle(
-    rectangle: Rectangle, position: tuple[float, float], ink: Ink, pen: Pen
-) -> list[int]:
+def _line(line: Line, stroke: _Stroke) -> list[int]:
+    position, ink, pen = stroke
+    start, end = (_corner(line, point, (1, 1), pen.area) for point in (position, line.to))
+    return pen.line(start, end, ink)
+
+
+def _rectangle(rectangle: Rectangle, stroke: _Stroke) -> list[int]:
+    position, ink, pen = stroke
     width, height = map(round, rectangle.size or pen.area[2:])
     x, y = _corner(rectangle, position, (width, height), pen.area)
     boxes = [(x, y, width, height)]

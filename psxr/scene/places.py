@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from psxr.assets.messages import unknown_name
 from psxr.camera.geometry import along
+from psxr.camera.units import Triple
 from psxr.errors import Error
 from psxr.scene.schema import Anchor, BadValue, Scene, SceneFraming, Section, Thing
-from psxr.scene.schema.values import Triple, several
+from psxr.scene.schema.values import several
 from psxr.scene.timeline import position_at
 
 _PLACE_KEYS = ("target", "look_at", "position")

@@ -12,6 +12,7 @@ from psxr.assets import Lattice, Model, mesh_from_arrays
 from psxr.assets.messages import blaming
 from psxr.assets.space import dot, move, turn
 from psxr.camera.layers import ALL_LAYERS
+from psxr.camera.units import Triple
 from psxr.errors import Error
 from psxr.pipeline.geometry import Vertices, new_vertices
 from psxr.pipeline.instance import INSTANCE, Anchor, set_pose
@@ -19,7 +20,7 @@ from psxr.scene.baking import BakedMesh, radius_of
 from psxr.scene.hull import BALL, extreme_points
 from psxr.scene.materials import Coat
 from psxr.scene.schema import Billboard, Object, Repeat
-from psxr.scene.schema.values import MAX_METRES, Triple, pair, triple
+from psxr.scene.schema.values import MAX_METRES, pair, triple
 from psxr.scene.timeline import pose_at
 
 if TYPE_CHECKING:
@@ -40,12 +41,12 @@ class Prop:
         self.thing, self.model, self.baked = thing, model, baked
         self.coats, self.anchor = coats, anchor
         self.offsets = _offsets(thing.repeat)
-        self.animator = (
-            _animator(thing, model, baked.lattice) if isinstance(thing, Object) else None
-        )
-        self.lattice = (
-            _fitted(baked, thing.fit) if isinstance(thing, Object) and thing.fit else baked.lattice
-        )
+        self.animator: Animator | None = None
+        self.lattice = baked.lattice
+        if isinstance(thing, Object):
+            self.animator = _animator(thing, model, baked.lattice)
+            if thing.fit:
+                self.lattice = _fitted(baked, thing.fit)
         self.size = _size(thing)
         self._own_reach = max(map(abs, self.lattice.origin)) + baked.radius * self.lattice.step
         self._farthest_copy = float(np.abs(self.offsets).max())

@@ -5,10 +5,11 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from psxr.camera.effects import eased
+from psxr.camera.units import Triple
 from psxr.pipeline.instance import Pose
 from psxr.scene.schema import Fog, Section, Thing
 from psxr.scene.schema.keys import SMOOTH, Keyed
-from psxr.scene.schema.values import Triple, exact, rgb, several, triple
+from psxr.scene.schema.values import exact, rgb, several, triple
 
 Numbers = tuple[float, ...]
 

@@ -12,10 +12,11 @@ from psxr.camera import Framing, Station
 from psxr.camera.framing import DEFAULT_FILL
 from psxr.camera.geometry import between
 from psxr.camera.shots import Confine
+from psxr.camera.units import Triple
 from psxr.errors import Error
 from psxr.scene.places import Place
 from psxr.scene.schema import Billboard, Object, SceneFraming
-from psxr.scene.schema.values import Triple, several
+from psxr.scene.schema.values import several
 from psxr.scene.stage import Stage
 from psxr.scene.timeline import value_at
 

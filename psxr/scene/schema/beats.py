@@ -22,6 +22,8 @@ from psxr.scene.schema.values import (
 
 _GLANCE_SECONDS, _LETTERS_A_SECOND = 1, 15
 
+CueValue = Annotated[bool | int | Large | str, Expect("a number, text, true or false")]
+
 
 def tidy_time(seconds: float) -> float:
     """To a nanosecond, so that 0.1 + 0.2 is on the same frame as 0.3."""
@@ -55,9 +57,7 @@ class Subtitle(Section):
 class Cue(Section):
     name: str
     time: Seconds = 0  # From the start of the shot.
-    value: Annotated[bool | int | Large | str, Expect("a number, text, true or false")] | None = (
-        None
-    )
+    value: CueValue | None = None
 
 
 class Shot(Section):

@@ -94,9 +94,7 @@ class Text(Overlay):
     text: Words
     font: FontSource | None = None
     font_size: FontSize = 12  # The built-in font has multiples of 12.
-    width: Annotated[int, whole(1, 4096)] | None = (
-        None  # Where lines wrap; by default, the frame's.
-    )
+    width: Annotated[int, whole(1, 4096)] | None = None  # Where lines wrap.
     align: Literal["left", "center", "right"] | None = None  # By default, as the anchor.
     shadow: Color | None = None
 

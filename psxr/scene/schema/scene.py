@@ -57,11 +57,9 @@ class Look(Section):
 
     @property
     def warp_px(self) -> float:
-        return (
-            {"none": 0, "unlimited": math.inf}[self.warp]
-            if isinstance(self.warp, str)
-            else self.warp
-        )
+        if isinstance(self.warp, str):
+            return 0 if self.warp == "none" else math.inf
+        return self.warp
 
 
 class Scene(Section):
@@ -156,7 +154,8 @@ class Scene(Section):
 
     def add(self, thing: T) -> T:
         """Put an object, a light, a text or the like in the scene, and return it."""
-        setattr(self, _list_of(thing), (*getattr(self, _list_of(thing)), thing))
+        name = _list_of(thing)
+        self._store(name, (*getattr(self, name), thing))  # Not checking the others again.
         return thing
 
     def remove(self, thing: Section) -> None:
@@ -164,7 +163,7 @@ class Scene(Section):
         name = _list_of(thing)
         if thing not in getattr(self, name):
             raise Error(f"{name}: {thing!r} is not among them")
-        setattr(self, name, [other for other in getattr(self, name) if other is not thing])
+        self._store(name, tuple(other for other in getattr(self, name) if other is not thing))
 
     def check(self) -> None:
         self._fit_display()

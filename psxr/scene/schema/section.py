@@ -94,7 +94,10 @@ class Section:
         known = fields(type(self))
         if name not in known:
             raise _unknown_key(name, known)
-        self.__dict__[name] = _checked(known[name], value)
+        self._store(name, _checked(known[name], value))
+
+    def _store(self, name: str, value: Any) -> None:
+        self.__dict__[name] = value
         for watcher in self.__dict__["watchers"]:
             watcher.note_edit(self, name)
 

@@ -28,6 +28,19 @@ from psxr.scene.schema.values import (
 MAX_COPIES = 1_000_000
 MAX_PARTICLES = 1_000_000
 
+ShapeSize = Annotated[
+    Positive | tuple[Positive, ...],
+    Expect(
+        "one size, [width, depth] or [width, height, depth], above 0",
+        lambda size: not isinstance(size, tuple) or len(size) in (2, 3),
+    ),
+]
+FogRange = Annotated[
+    tuple[Extent, Extent], Expect("two depths, the nearer first", lambda ends: ends[0] < ends[1])
+]
+EmitterExtent = Annotated[
+    Extent | tuple[Extent, Extent, Extent], Expect("one size or three, from 0")
+]
 ParticleSize = Annotated[Extent | tuple[Extent, Extent], Expect("one size or two, from 0")]
 Speed = Annotated[float, between(-100, 100)]
 
@@ -94,16 +107,7 @@ class Object(Thing):
 
     model: ModelSource | None = None
     shape: Literal["plane", "box", "sphere", "cylinder"] | None = None
-    size: (
-        Annotated[
-            Positive | tuple[Positive, ...],
-            Expect(
-                "one size, [width, depth] or [width, height, depth], above 0",
-                lambda size: not isinstance(size, tuple) or len(size) in (2, 3),
-            ),
-        ]
-        | None
-    ) = None
+    size: ShapeSize | None = None
     segments: Annotated[int, whole(3, 256)] = 12
     up: Literal["y", "z", "x", "-y", "-z", "-x"] = "y"
     fit: Distance | None = None  # Centre the model, and scale its longest side to this.
@@ -148,9 +152,7 @@ class Emitter(Thing):
     period: Duration | None = None  # Seconds after which the same particles come again.
     seed: Annotated[int, whole(0, 1_000_000)] = 0
     shape: Literal["point", "ring", "disc", "box", "sphere"] = "point"
-    extent: Annotated[
-        Extent | tuple[Extent, Extent, Extent], Expect("one size or three, from 0")
-    ] = 1
+    extent: EmitterExtent = 1
     size: ParticleSize = 0.1
     end_size: ParticleSize | None = None
     end_color: Color | None = None
@@ -158,13 +160,7 @@ class Emitter(Thing):
     end_velocity: Point | None = None
     spread: Point = (0, 0, 0)  # The most that a particle's velocity differs, either way.
     gravity: Point = (0, 0, 0)
-    fog_range: (
-        Annotated[
-            tuple[Extent, Extent],
-            Expect("two depths, the nearer first", lambda depths: depths[0] < depths[1]),
-        ]
-        | None
-    ) = None
+    fog_range: FogRange | None = None
 
     def check(self) -> None:
         super().check()

@@ -12,12 +12,11 @@ from PIL import Image, ImageColor
 from psxr.assets import Mesh, Model, Texture
 from psxr.assets.mesh import Color as Rgb
 from psxr.camera import MAX_FOV, MIN_FOV
+from psxr.camera.units import Triple
 from psxr.scene.schema.section import Expect
 
 MAX_METRES = 200_000
 MAX_SECONDS = 86_400
-
-Triple = tuple[float, float, float]
 
 
 def between(low: float, high: float) -> Any:
