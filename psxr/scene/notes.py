@@ -7,7 +7,6 @@ from psxr.scene.props import Prop
 from psxr.scene.schema import (
     Billboard,
     Emitter,
-    Fog,
     Light,
     Object,
     Overlay,
@@ -46,8 +45,6 @@ def _on_model(prop: Prop) -> Iterator[str]:
 
 def _idle_keys(section: Section) -> Idle:
     match section:
-        case Fog() if not section.has("mode"):
-            yield ("near", "far"), 'without mode = "simple" or "advanced"'
         case Light(is_point=True):
             yield ("with_camera",), "on a point light"
         case Light():

@@ -16,8 +16,9 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals or not key:
         raise Error(f"--set {text}: expected KEY=VALUE, such as fog.far=20")
+    toml = re.sub(r"^(-?)\.(?=\d)", r"\g<1>0.", value)  # People write .5, which TOML does not.
     try:
-        return key, Written(value, tomllib.loads(f"value = {value}")["value"])
+        return key, Written(value, tomllib.loads(f"value = {toml}")["value"])
     except tomllib.TOMLDecodeError:
         return key, value
 
@@ -43,7 +44,7 @@ def _assign(table: dict[str, Any], kind: type[Section], path: list[str], value: 
     field = next((each for each in fields(kind).values() if each.key == key), None)
     if field is None or not rest:  # An unknown key is reported with all the others.
         if isinstance(value, Written):
-            wants_text = field and field.forms == (str,) and not isinstance(value.value, str)
+            wants_text = field and field.is_text and not isinstance(value.value, str)
             value = value.text if wants_text else value.value
         table[key] = value
         return

@@ -231,3 +231,40 @@ def test_a_damaged_file_gives_a_picture_or_an_error(load):
             errors += 1
 
     assert 50 < errors < 200
+
+
+@pytest.mark.parametrize(
+    ("fog", "mode"),
+    [
+        ('color = "red"', "off"),
+        ("far = 9", "advanced"),
+        ("key = [{ time = 1, near = 2 }]", "advanced"),
+        ('far = 9\nmode = "off"', "off"),
+        ('mode = "simple"\nfar = 9', "simple"),
+    ],
+)
+def test_a_fog_distance_turns_fog_on_unless_a_mode_is_given(load, fog, mode):
+    assert load(f"{BOX}[fog]\n{fog}").fog.mode == mode
+
+
+def test_a_fog_distance_set_between_frames_turns_fog_on(load):
+    text = f"{BOX}[[camera]]\nposition = [0, 0, 5]"
+    renderer = psxr.Renderer(load(text))
+    clear = renderer.render(0).rgb
+
+    renderer.scene.fog.far = 6
+
+    assert np.array_equal(renderer.render(0).rgb, picture(load(text, "fog.far=6")))
+    assert renderer.render(0).rgb.max() < clear.max()
+
+
+def test_set_takes_numbers_as_people_type_them_and_as_text_where_text_is_wanted(load):
+    scene = load(BOX, "object.scale=-.5", "text.text=12", "object.name=.5")
+
+    assert (scene[".5"].scale, scene.texts[0].text) == (-0.5, "12")
+
+
+def test_a_see_through_color_is_refused(load):
+    assert load(BOX, "background=#ff0000ff").background == "#ff0000ff"
+    with pytest.raises(psxr.Error, match='background: expected "transparent" or'):
+        load(BOX, "background=#00000000")

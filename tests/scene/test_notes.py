@@ -16,7 +16,6 @@ def notes(**table):
 @pytest.mark.parametrize(
     ("place", "table"),
     [
-        ("fog.far", {"fog": {"far": 20}}),
         ("light[0].range", {"light": {"direction": (0, -1, 0), "range": 3}}),
         ("light[0].with_camera", {"light": {"position": (0, 1, 0), "with_camera": True}}),
         ("sky.top", {"sky": {"panorama": checker(), "top": "red"}}),

@@ -1,6 +1,6 @@
 """Fog, lights and the sky."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from psxr.scene.schema.keys import Key, Keyed
 from psxr.scene.schema.section import BadValue, Section
@@ -25,6 +25,12 @@ class Fog(Keyed):
     near: Distance | None = None
     far: Distance | None = None
     keys: tuple[FogKey, ...] = ()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        ranged = (table.has("near") or table.has("far") for table in (self, *self.keys))
+        if not self.has("mode") and any(ranged):
+            self.mode = "advanced"  # To give it a distance is to ask for it.
 
     def completed(self, near: float | None, far: float | None) -> tuple[float, float]:
         """Fill in the mode's own distances, keeping them clear of the one that is given."""

@@ -57,6 +57,10 @@ class Field(NamedTuple):
     def required(self) -> bool:
         return self.default is _REQUIRED
 
+    @property
+    def is_text(self) -> bool:
+        return [getattr(form, "__origin__", form) for form in self.forms] == [str]
+
 
 class Watcher(Protocol):
     def note_edit(self, section: "Section", name: str) -> None: ...

@@ -48,10 +48,12 @@ def exact(number: float) -> Fraction:
 
 
 def is_color(color: str | Rgb) -> bool:
+    """The console has no alpha, so a color that asks for some is not one."""
     try:
-        return max(rgb(color)) <= 255
+        channels = ImageColor.getrgb(color) if isinstance(color, str) else color
     except ValueError:
         return False
+    return max(channels) <= 255 and channels[3:] in ((), (255,))
 
 
 def triple(value: float | tuple[float, ...]) -> Triple:
