@@ -20,14 +20,15 @@ def measure() -> list[Row]:
 
 def _clips(folder: Path) -> list[Row]:
     name, source = ("truck", TRUCK) if TRUCK.exists() else ("street", STREET)
-    formats = ["gif", "apng", "webp", "mp4", "webm"]
+    outputs = ["pngs", "clip.gif", "clip.apng", "clip.webp", "clip.mp4", "clip.webm"]
+    cases = [(output, *scale) for output in outputs for scale in ((), ("--scale", "4"))]
     commands = [
-        (*PSXR, "render", source, "--frames", ":120", "-o", folder / f"clip.{suffix}")
-        for suffix in formats
+        (*PSXR, "render", source, "--frames", ":120", "-o", folder / output, *scale)
+        for output, *scale in cases
     ]
     return [
-        Row(f"120 frames of the {name} as .{suffix}, whole process", ms)
-        for suffix, ms in zip(formats, processes_ms(*commands, rounds=3), strict=True)
+        Row(f"120 frames of the {name}, whole process: {' '.join(case)}", ms)
+        for case, ms in zip(cases, processes_ms(*commands, rounds=3), strict=True)
     ]
 
 

@@ -17,6 +17,7 @@ T = TypeVar("T")
 MAX_JOBS = 256
 
 _QUEUED_PER_JOB = 4
+_LONGEST_RUN, _LEAST_RUNS_PER_JOB = 8, 32
 
 
 class OwnRenderer(threading.local):
@@ -36,6 +37,25 @@ def map_frames(
     """Render frames and `finish` each on its own thread, and give the results in order."""
     own = OwnRenderer(scene)
     return map_in_order(lambda number: finish(own.renderer.render(number)), frames, jobs)
+
+
+def for_each_frame(
+    scene: Scene, frames: Sequence[int], finish: Callable[[Frame], None], jobs: int | None
+) -> Generator[int]:
+    """Like `map_frames` with no results to hold. Give the number of frames done, as it grows.
+
+    Threads take runs of frames, because waking this one for each would keep them from the GIL.
+    """
+    own, jobs = OwnRenderer(scene), jobs or available_cores()
+    length = min(1 + len(frames) // (_LEAST_RUNS_PER_JOB * jobs), _LONGEST_RUN)
+    edges = [0, *range(1, len(frames), length), len(frames)] if frames else []
+
+    def work(run: tuple[int, int]) -> int:
+        for number in frames[run[0] : run[1]]:
+            finish(own.renderer.render(number))
+        return run[1]
+
+    return map_in_order(work, itertools.pairwise(edges), jobs)
 
 
 def map_in_order(work: Callable[[S], T], items: Iterable[S], jobs: int | None) -> Generator[T]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from psxr.assets.messages import some_of
 from psxr.output.files import prepare_folder, reporting, write_whole
 from psxr.output.fingerprint import fingerprint
-from psxr.output.parallel import map_frames
+from psxr.output.parallel import for_each_frame
 from psxr.output.png import encode_png
 from psxr.output.reel import Reel
 from psxr.output.stamps import read_stamp, stamped
@@ -40,9 +40,9 @@ def write_sequence(reel: Reel, folder: Path, resume: bool) -> int:
         png = stamped(encode_png(frame, reel.scale), frame.number, own)
         write_whole(folder / frame_name(frame.number), png)
 
-    with contextlib.closing(map_frames(reel.scene, wanted, write, reel.jobs)) as written:
-        for done, _ in enumerate(written, skipped + 1):
-            reel.progress(done, len(reel.frames))
+    with contextlib.closing(for_each_frame(reel.scene, wanted, write, reel.jobs)) as written:
+        for done in written:
+            reel.progress(skipped + done, len(reel.frames))
     return skipped
 
 
