@@ -181,3 +181,22 @@ def test_the_console_profile_keeps_the_near_part_of_a_wide_floor():
 
     assert within_5_metres.any()
     assert not is_magenta(psxr.Renderer(scene).render(0, camera))[within_5_metres].any()
+
+
+@pytest.mark.parametrize(("side", "cover"), [(60, (3, 60)), (60, (8, 60)), (10, (2, 3))])
+def test_a_road_or_a_rug_shows_on_wider_ground(side, cover):
+    def road():
+        return psxr.Object(
+            shape="plane", size=cover, position=(0, 0.01, 0), color=MAGENTA, lit=False
+        )
+
+    ground = psxr.Object(shape="plane", size=side, color="green")
+    laid = psxr.Renderer(psxr.Scene(objects=[ground, road()]))
+    alone = psxr.Renderer(psxr.Scene(objects=[road()]))
+    rng, reach = np.random.default_rng(0), min(side / 2, 15)
+    for _ in range(50):
+        camera = psxr.Camera(rng.uniform((-reach, 1, -reach), (reach, 6, reach)))
+        camera.look_at((0, 0, 0))
+        shown, whole = (is_magenta(each.render(0, camera)).sum() for each in (laid, alone))
+
+        assert shown > 0.95 * whole, camera
