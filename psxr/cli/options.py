@@ -14,6 +14,17 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """One decorator for several options, which the help lists in this order."""
+
+    def add(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
 def parse_size(
     _context: click.Context, _option: click.Parameter, text: str | None
 ) -> list[int] | None:
@@ -56,7 +67,8 @@ scale_option = click.option(
 )
 jobs_option = click.option("--jobs", type=int, metavar="N", help="Threads.  [default: one a core]")
 
-_SCENE_OPTIONS = [
+# Those that `load_scene` takes.
+scene_options = together(
     click.option("--size", callback=parse_size, metavar="WxH", help="The frame's size in pixels."),
     click.option("--fps", type=float, help="Frames a second."),
     click.option("--seconds", type=float, help="The scene's length."),
@@ -74,14 +86,7 @@ _SCENE_OPTIONS = [
         metavar="KEY=VALUE",
         help="Change any scene key, such as fog.far=20.",
     ),
-]
-
-
-def scene_options(command: F) -> F:
-    """Add the options that `load_scene` takes."""
-    for option in reversed(_SCENE_OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 def scene_overrides(

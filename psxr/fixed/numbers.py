@@ -1,6 +1,8 @@
 """Fixed-point numbers. A suffix `_qN` means N fraction bits, and plain lengths are 20.12."""
 
+import functools
 import math
+from fractions import Fraction
 
 from psxr.fixed.portable import portable
 
@@ -38,3 +40,9 @@ def isqrt(value: int) -> int:
     """Return the square root, rounded down, for 0 <= value < 2**62."""
     root = int(math.sqrt(value))  # Correctly rounded everywhere, so at most one too high.
     return root - 1 if root * root > value else root
+
+
+@functools.lru_cache(maxsize=1024)
+def exact(number: float) -> Fraction:
+    """A number as it was written, so that 0.1 is a tenth."""
+    return Fraction(str(number))

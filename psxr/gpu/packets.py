@@ -41,6 +41,7 @@ SET_MASK = 1
 TEST_MASK = 2
 
 VRAM_WIDTH = 1024
+VRAM_ROWS = 512  # On a retail console.
 MAX_EXTENT_X, MAX_EXTENT_Y = 1023, 511  # The GPU drops a triangle that spans more.
 
 # A packet is a link, the word index of the next packet or END, and then one command.

@@ -38,7 +38,6 @@ SPAN_WORDS = 1 << 20
 TEXTURED = 1 << 0
 MIXES = 1 << 1  # Blends or uses the mask bit.
 FOGGED = 1 << 2  # A textured polygon added to a plain one, both drawn at once.
-LOOP = TEXTURED | MIXES | FOGGED
 # These stay the same while that loop runs:
 DITHERED = 1 << 3
 BLENDED = 1 << 4

@@ -10,10 +10,9 @@ from PIL import Image, ImageDraw, ImageFont
 from psxr.assets.textures import words
 from psxr.assets.textures.space import PAGE_SIDE, PAGE_STEP
 from psxr.errors import Error
-from psxr.gpu.packets import VRAM_WIDTH
+from psxr.gpu.packets import VRAM_ROWS, VRAM_WIDTH
 from psxr.gpu.screen import Box
 from psxr.homebrew.budget import Budget
-from psxr.homebrew.display import VRAM_ROWS
 from psxr.homebrew.vram import Block
 from psxr.output.files import make_folder, write_whole
 

@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from psxr.errors import Error
 from psxr.gpu.packets import VRAM_WIDTH, command
 
-VRAM_ROWS = 512  # On a retail console.
-
 # GP1 opcodes.
 RESET, RESET_COMMAND_BUFFER = 0x00, 0x01
 _DISABLE, _START, _COLUMNS, _LINES, _MODE = 0x03, 0x05, 0x06, 0x07, 0x08

@@ -17,6 +17,7 @@ from psxr.assets.messages import blaming
 from psxr.errors import Error
 from psxr.gpu import Gpu
 from psxr.gpu.commands import LENGTHS, command_starts
+from psxr.gpu.packets import VRAM_ROWS
 from psxr.homebrew import display, dump_format
 from psxr.homebrew.dump_format import Kind, read_packets
 from psxr.output.enlarge import Picture
@@ -34,7 +35,7 @@ class Dump:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._vram_rows, self._syncs_before_trace = display.VRAM_ROWS, 0
+        self._vram_rows, self._syncs_before_trace = VRAM_ROWS, 0
         syncs, draws = 0, False
         with blaming(self.path):
             for kind, payload in read_packets(self.path):
@@ -44,7 +45,7 @@ class Dump:
                     self._syncs_before_trace = syncs
                 elif kind == Kind.GPU_VERSION:
                     large = int.from_bytes(payload, "little") == dump_format.TWO_MEGABYTE_GPU
-                    self._vram_rows = display.VRAM_ROWS * (2 if large else 1)
+                    self._vram_rows = VRAM_ROWS * (2 if large else 1)
             if not draws:
                 raise Error("holds no drawing commands")
         self.frame_count = max(syncs - self._syncs_before_trace, 1)

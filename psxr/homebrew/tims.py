@@ -21,14 +21,13 @@ from psxr.assets.textures import (
     texture_from_image,
     words,
 )
+from psxr.assets.textures.space import Position
 from psxr.assets.textures.words import Words
 from psxr.errors import Error
-from psxr.gpu.packets import VRAM_WIDTH
+from psxr.gpu.packets import VRAM_ROWS, VRAM_WIDTH
 from psxr.gpu.screen import Box, intersection
-from psxr.homebrew.display import VRAM_ROWS
 from psxr.output.files import make_folder, write_whole
 
-Position = tuple[int, int]
 Rgba = NDArray[np.uint8]
 
 _BESIDE_BUFFERS, _BELOW_BUFFERS = (320, 0), (0, 480)  # Of two at 320x240.

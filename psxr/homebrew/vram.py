@@ -10,8 +10,8 @@ from psxr.assets.textures import Placement, TextureUse
 from psxr.assets.textures.plans import Plan, plan
 from psxr.errors import Error
 from psxr.gpu import packets
+from psxr.gpu.packets import VRAM_ROWS
 from psxr.gpu.screen import Box, intersection
-from psxr.homebrew.display import VRAM_ROWS
 from psxr.homebrew.tims import block_box
 from psxr.scene.layout import frame_buffers, picture_buffers
 from psxr.scene.screens import screen_texture

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from psxr import fixed
 from psxr.assets.space import move
 from psxr.camera.units import Triple
+from psxr.fixed import exact
 from psxr.pipeline.emitter import TRAIL_RATE, Shape
 from psxr.pipeline.instance import Pose
 from psxr.pipeline.records import Record
 from psxr.scene.schema import Emitter
-from psxr.scene.schema.values import MAX_METRES, exact, pair, rgb, triple
+from psxr.scene.schema.values import MAX_METRES, pair, rgb, triple
 from psxr.scene.timeline import pose_at, position_at
 
 _MOST_TRAIL_SAMPLES = 30 * TRAIL_RATE

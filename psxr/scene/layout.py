@@ -1,10 +1,8 @@
 """Where the frame buffers lie in VRAM."""
 
-from psxr.gpu.packets import VRAM_WIDTH
+from psxr.gpu.packets import VRAM_ROWS, VRAM_WIDTH
 from psxr.gpu.screen import Box
 from psxr.scene.schema import BadValue, Scene
-
-_CONSOLE_ROWS = 512
 
 
 def frame_buffers(scene: Scene) -> list[Box]:
@@ -13,7 +11,7 @@ def frame_buffers(scene: Scene) -> list[Box]:
     stride = _filled(width)
     if scene.profile != "console":
         return [(0, 0, stride, height)]
-    if 2 * height <= _CONSOLE_ROWS:
+    if 2 * height <= VRAM_ROWS:
         return [(0, 0, stride, height), (0, height, stride, height)]
     if 2 * stride <= VRAM_WIDTH:
         return [(0, 0, stride, height), (stride, 0, stride, height)]

@@ -8,11 +8,9 @@ import numpy as np
 from psxr.assets import Alpha, Texture
 from psxr.assets.font import Font
 from psxr.assets.textures import PackedTextures, TextureUse
+from psxr.assets.textures.space import PAGE_SIDE, PAGE_STEP
 from psxr.gpu import packets
 from psxr.gpu.screen import Box, Source, intersection
-
-PAGE = 256
-_PAGE_STEP = 64
 
 
 class Piece(NamedTuple):
@@ -33,7 +31,7 @@ def image_pieces(texture: Texture, alpha: Alpha) -> list[Piece]:
     """One piece for each page that the image needs."""
     height, width, _ = texture.rgba.shape
     pieces = []
-    for x, y, across, down in _tiles((0, 0, width, height), PAGE):
+    for x, y, across, down in _tiles((0, 0, width, height), PAGE_SIDE):
         part = texture
         if (across, down) != (width, height):
             part = Texture(
@@ -45,10 +43,15 @@ def image_pieces(texture: Texture, alpha: Alpha) -> list[Piece]:
 
 def vram_pieces(region: Box) -> Iterator[tuple[Box, Source]]:
     """A region of VRAM as 15-bit textures."""
-    for x, y, width, height in _tiles(region, _PAGE_STEP):
+    for x, y, width, height in _tiles(region, PAGE_STEP):
         yield (
             (x, y, width, height),
-            Source(packets.page(x - x % _PAGE_STEP, y - y % PAGE, 16), 0, x % _PAGE_STEP, y % PAGE),
+            Source(
+                packets.page(x - x % PAGE_STEP, y - y % PAGE_SIDE, 16),
+                0,
+                x % PAGE_STEP,
+                y % PAGE_SIDE,
+            ),
         )
 
 
@@ -57,13 +60,13 @@ def glyph_pieces(font: Font, characters: Iterable[str]) -> dict[str, Piece]:
     pages: list[dict[str, tuple[int, int]]] = [{}]
     x = y = bottom = 0
     for character in sorted(characters):
-        ink = font.glyph(character).ink[:PAGE, :PAGE]
+        ink = font.glyph(character).ink[:PAGE_SIDE, :PAGE_SIDE]
         if not ink.any():
             continue
         height, width = ink.shape
-        if x + width > PAGE:
+        if x + width > PAGE_SIDE:
             x, y = 0, bottom
-        if y + height > PAGE:
+        if y + height > PAGE_SIDE:
             pages.append({})
             x = y = bottom = 0
         pages[-1][character] = x, y
@@ -74,11 +77,11 @@ def glyph_pieces(font: Font, characters: Iterable[str]) -> dict[str, Piece]:
 
 
 def _page(font: Font, places: dict[str, tuple[int, int]]) -> dict[str, Piece]:
-    rgba = np.zeros((PAGE, PAGE, 4), np.uint8)
+    rgba = np.zeros((PAGE_SIDE, PAGE_SIDE, 4), np.uint8)
     boxes = {}
     for character, (x, y) in places.items():
         glyph = font.glyph(character)
-        height, width = (ink := glyph.ink[:PAGE, :PAGE]).shape
+        height, width = (ink := glyph.ink[:PAGE_SIDE, :PAGE_SIDE]).shape
         rgba[y : y + height, x : x + width][ink] = 255
         boxes[character] = glyph.left, glyph.top, width, height
     used = max(places[character][1] + box[3] for character, box in boxes.items())

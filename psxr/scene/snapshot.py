@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from psxr.camera.units import Triple
+from psxr.fixed import exact
 from psxr.pipeline.geometry import Vertices, new_vertices
 from psxr.pipeline.meshes import Meshes
 from psxr.pipeline.records import Record
@@ -13,7 +14,7 @@ from psxr.scene.direction.cameras import director_of
 from psxr.scene.emitters import run_emitter
 from psxr.scene.materials import Coat
 from psxr.scene.props import Prop
-from psxr.scene.schema.values import MAX_METRES, exact
+from psxr.scene.schema.values import MAX_METRES
 from psxr.scene.stage import Stage
 from psxr.scene.timeline import fog_range
 

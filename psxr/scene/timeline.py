@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from psxr.camera.effects import eased
 from psxr.camera.units import Triple
+from psxr.fixed import exact
 from psxr.pipeline.instance import Pose
 from psxr.scene.schema import Fog, Section, Thing
 from psxr.scene.schema.keys import SMOOTH, Keyed
-from psxr.scene.schema.values import exact, rgb, several, triple
+from psxr.scene.schema.values import rgb, several, triple
 
 Numbers = tuple[float, ...]
 

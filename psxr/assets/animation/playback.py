@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from psxr.errors import Error
+from psxr.fixed import exact
 
 _ZERO, _WHOLE = Fraction(0), Fraction(1)
 
@@ -59,10 +60,10 @@ class Schedule:
 
     def __init__(self, playback: Playback, lengths: dict[str, Fraction]) -> None:
         self._lengths = lengths
-        self._rate = _exact(playback.rate or 0)
-        self._steps = [(step, _exact(step.speed), _exact(step.fade)) for step in playback.steps]
+        self._rate = exact(playback.rate or 0)
+        self._steps = [(step, exact(step.speed), exact(step.fade)) for step in playback.steps]
         durations = (
-            lengths[step.clip] / (abs(speed) or 1) if step.seconds is None else _exact(step.seconds)
+            lengths[step.clip] / (abs(speed) or 1) if step.seconds is None else exact(step.seconds)
             for step, speed, _ in self._steps
         )
         *self._starts, self.seconds = accumulate(durations, initial=Fraction(0))
@@ -82,8 +83,3 @@ class Schedule:
             if share == _WHOLE:
                 break
         return cues
-
-
-def _exact(value: float) -> Fraction:
-    """The number as it was written: 0.1 is a tenth, which its float is not."""
-    return Fraction(str(value))

@@ -24,12 +24,14 @@ _LIMITS = {
 }
 _PNG = click.Path(path_type=Path, dir_okay=False)
 
-
-def _limit_options(command: options.F) -> options.F:
-    for name, text in reversed(_LIMITS.items()):
-        flag = f"--max-{name.replace('_', '-')}"
-        command = click.option(flag, name, type=click.IntRange(0), metavar="N", help=text)(command)
-    return command
+_limit_options = options.together(
+    *(
+        click.option(
+            f"--max-{name.replace('_', '-')}", name, type=click.IntRange(0), metavar="N", help=text
+        )
+        for name, text in _LIMITS.items()
+    )
+)
 
 
 @click.command()

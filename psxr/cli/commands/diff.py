@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from psxr.cli.console import show
-from psxr.cli.options import F
+from psxr.cli.options import together
 
 if TYPE_CHECKING:
     from psxr.regress.compare import Tolerance
@@ -27,7 +27,7 @@ def _parse_boxes(
     return tuple(tuple(map(int, text.split(","))) for text in texts)
 
 
-_COMPARISON_OPTIONS = [
+comparison_options = together(
     click.option(
         "-o",
         "--out",
@@ -55,13 +55,7 @@ _COMPARISON_OPTIONS = [
         metavar="X,Y,W,H",
         help="Leave out a region. Can be repeated.",
     ),
-]
-
-
-def comparison_options(command: F) -> F:
-    for option in reversed(_COMPARISON_OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 def take_tolerance(given: dict[str, Any]) -> "Tolerance":

@@ -10,11 +10,12 @@ from typing import NamedTuple
 from psxr.camera import Station
 from psxr.camera.effects import Tint, eased
 from psxr.camera.shots import Confine, Move, Stop
+from psxr.fixed import exact
 from psxr.scene.direction.framers import Framer, Lens
 from psxr.scene.direction.takes import Dressing
 from psxr.scene.schema import Beat, Mark, SceneCamera, Shot
 from psxr.scene.schema.beats import tidy_time
-from psxr.scene.schema.values import exact, rgb
+from psxr.scene.schema.values import rgb
 from psxr.scene.stage import Stage
 
 _HAND_EASE = "sine_in_out"

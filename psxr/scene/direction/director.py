@@ -5,13 +5,13 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from psxr.camera import Camera, Station
+from psxr.fixed import exact
 from psxr.scene.direction.happenings import Happenings
 from psxr.scene.direction.rigging import START, Rigging
 from psxr.scene.direction.takes import Dressing, Take, take_of
 from psxr.scene.schema import Beat, SceneCamera, Section
 from psxr.scene.schema.beats import timed_beats
 from psxr.scene.schema.keys import Keyed
-from psxr.scene.schema.values import exact
 from psxr.scene.stage import Stage
 
 if TYPE_CHECKING:

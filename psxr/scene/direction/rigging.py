@@ -11,10 +11,10 @@ from psxr.camera.geometry import along, between, length, orbit_axes
 from psxr.camera.motion import MAX_ORBIT_PITCH
 from psxr.camera.shots import Confine, unconfined
 from psxr.camera.units import MIN_ORTHO_HEIGHT, Triple
+from psxr.fixed import exact
 from psxr.scene.direction.framers import Framer, Lens, whole_scene_station
 from psxr.scene.direction.takes import pixel_aspect_of
 from psxr.scene.schema import SceneCamera
-from psxr.scene.schema.values import exact
 from psxr.scene.stage import Stage
 from psxr.scene.timeline import fog_range, value_at
 

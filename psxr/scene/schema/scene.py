@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from psxr.assets.messages import unknown_name
 from psxr.errors import Error
+from psxr.fixed import exact
 from psxr.pipeline.view import MAX_DIRECTIONAL_LIGHTS, MAX_POINT_LIGHTS
 from psxr.scene.schema.appearance import TextureSettings
 from psxr.scene.schema.atmosphere import Ambient, Fog, Light, Sky
@@ -25,7 +26,6 @@ from psxr.scene.schema.values import (
     Duration,
     Positive,
     between,
-    exact,
     whole,
 )
 

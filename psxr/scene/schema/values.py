@@ -2,7 +2,6 @@
 
 import functools
 import os
-from fractions import Fraction
 from typing import Annotated, Any
 
 import numpy as np
@@ -39,12 +38,6 @@ def rgb(color: str | Rgb) -> Rgb:
         return color
     red, green, blue = ImageColor.getrgb(color)[:3]
     return red, green, blue
-
-
-@functools.lru_cache(maxsize=1024)
-def exact(number: float) -> Fraction:
-    """A number as it was written, so that 0.1 is a tenth."""
-    return Fraction(str(number))
 
 
 def is_color(color: str | Rgb) -> bool:
