@@ -113,7 +113,7 @@ def measure(
     own = OwnRenderer(console)
 
     def count(frame: int) -> tuple[int, int, int, int]:
-        stats, _, sprites = own.renderer.demand(frame)
+        stats, sprites = own.renderer.demand(frame)
         return stats.arena_bytes, stats.primitives, stats.buckets, sprites
 
     counts = np.empty((len(frames), len(_PER_FRAME)), np.int64)
@@ -131,6 +131,6 @@ def measure(
     figures["overlaps"] = Figure(len(vram.overlaps), limits.overlaps)
 
     worst = frames[series["arena_bytes"].argmax()]
-    stats, by_thing, _ = own.renderer.demand(worst)
+    stats, by_thing = own.renderer.demand(worst).stats, own.renderer.bytes_by_thing(worst)
     objects = heaviest_things(console, worst, by_thing, HEAVIEST)
     return Budget(stage_of(console), frames, series, figures, stats, objects, vram)

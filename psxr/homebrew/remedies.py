@@ -36,14 +36,14 @@ def _savings(
     things = [thing for thing in things if thing in scene.things]
     for key, values in _trials(scene, things):
         stand_ins = {thing: edited(thing, **{key: value}) for thing, value in values.items()}
-        tried = Renderer(on_console(scene, stand_ins)[0]).demand(frame).bytes_by_thing
+        tried = Renderer(on_console(scene, stand_ins)[0]).bytes_by_thing(frame)
         own = {thing: sizes[thing] - tried[stand_ins[thing]] for thing in values}
         elsewhere = sizes.total() - tried.total() - sum(own.values())
         yield from ((thing, key, value, own[thing] + elsewhere) for thing, value in values.items())
     if scene.look.warp_px < _LOOSE_WARP_PX:
         looser, _ = on_console(scene)
         looser.look.warp = _LOOSE_WARP_PX
-        tried = Renderer(looser).demand(frame).bytes_by_thing
+        tried = Renderer(looser).bytes_by_thing(frame)
         for thing in things:
             yield thing, "look.warp", _LOOSE_WARP_PX, sizes[thing] - tried[thing]
 

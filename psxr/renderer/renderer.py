@@ -38,7 +38,6 @@ class Demand(NamedTuple):
     """What a frame asks for under its scene's profile, before any fallback."""
 
     stats: Stats
-    bytes_by_thing: collections.Counter[Thing]
     sprites: int
 
 
@@ -128,10 +127,17 @@ class Renderer:
     def demand(self, frame: int = 0) -> Demand:
         """Measure a frame without drawing it. A full arena is no error here."""
         time, takes = self._seek(frame, None)
-        depth_q12 = CONSOLE_SPLIT_DEPTH_Q12 if self.scene.profile == "console" else UNLIMITED
-        self._tables.attempt(takes, depth_q12)
-        stats = self._tables.stats
-        return Demand(stats, self._tables.bytes_by_thing(takes, depth_q12), self._sprites(time))
+        self._tables.attempt(takes, self._split_within_q12)
+        return Demand(self._tables.stats, self._sprites(time))
+
+    def bytes_by_thing(self, frame: int = 0) -> collections.Counter[Thing]:
+        """Each thing's part of the arena bytes in `demand`."""
+        _, takes = self._seek(frame, None)
+        return self._tables.bytes_by_thing(takes, self._split_within_q12)
+
+    @property
+    def _split_within_q12(self) -> int:
+        return CONSOLE_SPLIT_DEPTH_Q12 if self.scene.profile == "console" else UNLIMITED
 
     def _adopt(self, stage: Stage) -> None:
         self._snapshot = Snapshot(stage)
