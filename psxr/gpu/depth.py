@@ -13,7 +13,7 @@ from psxr.gpu.packets import MAX_NEARNESS
 from psxr.gpu.spans import lane_mask, lane_numbers, next_block
 from psxr.gpu.state import DEPTH_PITCH, ROW_SHIFT, Candidate, Chip, Primitive
 from psxr.gpu.textures import drawing_area
-from psxr.jit import inline, int64, subroutine
+from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, advance, load, pinned, pointer, store
 from psxr.jit.simd import (
     I16,
@@ -21,7 +21,6 @@ from psxr.jit.simd import (
     Vector,
     convert,
     largest,
-    maximum,
     smallest,
     splat,
     total,
@@ -107,7 +106,7 @@ def _keep(spans: Pointer, walk: _Walk, after: _Walk, kept: int, passed: int) -> 
 
 @inline
 def _mask_of(lanes: Vector) -> int:
-    return int64(total(where(lanes, load(I16, pinned(pointer(_LANE_BITS)), 0), splat(I16, 0))))
+    return int(total(where(lanes, load(I16, pinned(pointer(_LANE_BITS)), 0), splat(I16, 0))))
 
 
 @inline
@@ -125,7 +124,7 @@ def keep_nearest(chip: Chip, face: Candidate, start: int, kept: int) -> int:
         depth = advance(pointer(chip.depth), address + y * _PITCH_EXCESS)
         old = load(I32, depth, 0)
         if writes:
-            store(depth, 0, maximum(new, old))
+            store(depth, 0, largest(new, old))
         else:
             old = old & ~_THIS_BATCH  # Blended faces come after every solid one.
         kept, passed = _keep(spans, walk, after, kept, passed | _mask_of(new > old) << skip)

@@ -117,10 +117,10 @@ def gradient_of(primitive: Primitive, weights: Weights, first: int) -> Gradient:
     blue = _attribute(primitive, weights, first + 2)
     plane = _stack(red, _stack(green, blue, _CHANNEL_BITS), _CHANNEL_BITS)
     plane = Plane(plane.start << 4, plane.across << 4, plane.down << 4)
-    lanes = spans.lane_numbers() << 4
+    steps = spans.lane_numbers() << 4
     return Gradient(
         _by_address(plane, pointer(primitive.corners)[weights.anchor]),
-        (lanes * red.across, lanes * green.across, lanes * blue.across),
+        (steps * red.across, steps * green.across, steps * blue.across),
     )
 
 

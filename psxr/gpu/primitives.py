@@ -155,11 +155,11 @@ def _fuse_fog(chip: Chip, polygon: _Polygon, style: int) -> bool:
 @inline
 def _record_depth(chip: Chip, opcode: int, nearness: Pointer, follows: bool) -> None:
     """Give the polygon being queued its nearness, and link it to the pass that it follows."""
-    stride, triangles = _corner_words(opcode), 1 + (opcode & packets.QUAD != 0)
+    triangles = 1 + (opcode & packets.QUAD != 0)
     for triangle in range(triangles):
         primitive = pointer(chip.primitives)[chip.queued + triangle]
         for i in range(3):
-            pointer(primitive.nearness)[i] = nearness[1 + (triangle + i) * stride]
+            pointer(primitive.nearness)[i] = nearness[1 + triangle + i]
         if follows:
             pointer(chip.primitives)[chip.last_pass + triangle].next_pass = triangles
             primitive.style |= state.LATER_PASS

@@ -16,8 +16,7 @@ from psxr.jit.simd import (
     U8,
     Vector,
     convert,
-    maximum,
-    minimum,
+    largest,
     smallest,
     splat,
     where,
@@ -49,11 +48,11 @@ class _Block(NamedTuple):
 def _channel(style: int, block: _Block, dither_q4: Vector, channel: int) -> Vector:
     """One 5-bit channel of the primitive's own colour, in its place in a pixel."""
     texel = block.texels >> 5 * channel & 31 if style & TEXTURED else splat(I16, 16)
-    level = maximum(block.color[channel] * texel + dither_q4, 0) >> 7
+    level = largest(block.color[channel] * texel + dither_q4, 0) >> 7
     if style & FOGGED:
-        fog = maximum((block.fog[channel] << 4) + dither_q4, 0) >> 7
+        fog = largest((block.fog[channel] << 4) + dither_q4, 0) >> 7
         level = level + where(block.texels > 0, splat(I16, 0), fog)  # Such texels do not blend.
-    return minimum(level, 31) << 5 * channel
+    return smallest(level, 31) << 5 * channel
 
 
 @inline
@@ -64,10 +63,10 @@ def _blend(mode: int, back: Vector, front: Vector) -> Vector:
         front = front >> 2 & 0x1CE7
     if mode == _SUBTRACT:  # Taking away is adding to the negative picture.
         back = back ^ 0x7FFF
-    red = minimum((back & 0x1F) + (front & 0x1F), 0x1F)
-    green = minimum((back & 0x3E0) + (front & 0x3E0), 0x3E0)
+    red = smallest((back & 0x1F) + (front & 0x1F), 0x1F)
+    green = smallest((back & 0x3E0) + (front & 0x3E0), 0x3E0)
     blue = back & 0x7C00
-    blue = blue + minimum(front & 0x7C00, blue ^ 0x7C00)  # A plain sum would reach the sign.
+    blue = blue + smallest(front & 0x7C00, blue ^ 0x7C00)  # A plain sum would reach the sign.
     return (red | green | blue) ^ (0x7FFF if mode == _SUBTRACT else 0)
 
 
@@ -81,9 +80,9 @@ def _cover(chip: Chip, style: int, address: int, front: Vector, live: Vector) ->
     elif mode == _SUBTRACT:
         blended = old
     else:
-        added = maximum(maximum(front & 31, front >> 5 & 31), front >> 10 & 31)
+        added = largest(largest(front & 31, front >> 5 & 31), front >> 10 & 31)
         added = added >> (2 if mode == _ADD_QUARTER else 0)
-        blended = maximum(old, added << 3 | added >> 2)
+        blended = largest(old, added << 3 | added >> 2)
     new = where(front < 0, blended, splat(I16, 255))
     store(pointer(chip.coverage), address, convert(U8, old ^ (old ^ new) & live))
 

@@ -1,6 +1,6 @@
 """The console's geometry coprocessor: `project` for Python, and its formulas for kernels."""
 
-from psxr.gte.color import cue_channel, depth_cue, light, shade
+from psxr.gte.color import cue, depth_cue, light, shade
 from psxr.gte.geometry import (
     SCREEN_MAX_PX,
     SCREEN_MIN_PX,
@@ -18,7 +18,7 @@ __all__ = [
     "SCREEN_MAX_PX",
     "SCREEN_MIN_PX",
     "average_z",
-    "cue_channel",
+    "cue",
     "depth_cue",
     "divide",
     "divide_saturated",

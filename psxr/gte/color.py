@@ -1,59 +1,49 @@
-"""The GTE's lighting and depth cueing, as with sf=1. Only kernels can call them."""
+"""The GTE's lighting and depth cueing, as with sf=1. Only kernels can call them.
 
-from psxr.fixed import Matrix, Vector, clamp, dot
+A color is a vector with red, green and blue in its first lanes, and a matrix is three such columns.
+Lanes of 32 bits are enough for unit normals and 8-bit colors, under lights of a strength up to 40.
+"""
+
+from psxr.fixed import dot
 from psxr.gte.registers import to_ir
 from psxr.jit import inline
+from psxr.jit.simd import Number, Vector, largest, smallest
+
+Columns = tuple[Vector, Vector, Vector]
 
 
 @inline
-def cue_channel(color_q16: int, far_q4: int, t_q12: int) -> int:
-    """Move one channel towards the far color, and return it in 8 bits.
+def cue(color_q16: Number, far_q4: Number, t_q12: int) -> Number:
+    """Move towards the far color, and return 8 bits a channel.
 
     NCDS does this to color * intensity << 4, without first rounding the lit color.
     """
     gap_q4 = to_ir(((far_q4 << 12) - color_q16) >> 12)
-    return clamp((color_q16 + gap_q4 * t_q12) >> 16, 0, 255)
+    return smallest(largest((color_q16 + gap_q4 * t_q12) >> 16, 0), 255)
 
 
 @inline
-def depth_cue(color: Vector, far: Vector, t_q12: int) -> Vector:
+def depth_cue(color: Number, far: Number, t_q12: int) -> Number:
     """Mix two 8-bit colors as DPCS does: `color` at t = 0, and `far` at t = 4096."""
-    return (
-        cue_channel(color[0] << 16, far[0] << 4, t_q12),
-        cue_channel(color[1] << 16, far[1] << 4, t_q12),
-        cue_channel(color[2] << 16, far[2] << 4, t_q12),
-    )
+    return cue(color << 16, far << 4, t_q12)
 
 
 @inline
-def _gather(row_q12: Vector, vector_q12: Vector, base_q12: int) -> int:
-    return max(to_ir((dot(row_q12, vector_q12) >> 12) + base_q12), 0)
+def _gather(matrix_q12: Columns, vector_q12: Vector, base_q12: Number) -> Vector:
+    return largest(to_ir((dot(matrix_q12, vector_q12) >> 12) + base_q12), 0)
 
 
 @inline
-def light(light_matrix: Matrix, color_matrix: Matrix, ambient: Vector, normal: Vector) -> Vector:
+def light(light_matrix: Columns, color_matrix: Columns, ambient: Vector, normal: Vector) -> Vector:
     """Return the red, green and blue light that falls on a normal. Everything is 4.12.
 
     Each row of `light_matrix` points towards a light, and each column of `color_matrix` is that
     light's color. A light behind the surface adds nothing (lm=1).
     """
-    facing = (
-        _gather(light_matrix[0], normal, 0),
-        _gather(light_matrix[1], normal, 0),
-        _gather(light_matrix[2], normal, 0),
-    )
-    return (
-        _gather(color_matrix[0], facing, ambient[0]),
-        _gather(color_matrix[1], facing, ambient[1]),
-        _gather(color_matrix[2], facing, ambient[2]),
-    )
+    return _gather(color_matrix, _gather(light_matrix, normal, 0), ambient)
 
 
 @inline
-def shade(color: Vector, intensity: Vector) -> Vector:
+def shade(color: Number, intensity: Number) -> Number:
     """Scale an 8-bit color by the result of `light`, as NCCS does."""
-    return (
-        min(color[0] * intensity[0] >> 12, 255),
-        min(color[1] * intensity[1] >> 12, 255),
-        min(color[2] * intensity[2] >> 12, 255),
-    )
+    return smallest(color * intensity >> 12, 255)

@@ -4,6 +4,7 @@ They equal the chip within its range, and carry on where its registers would sat
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from psxr.fixed import Matrix, Vector, clamp, dot
 from psxr.jit import inline
@@ -14,8 +15,16 @@ SCREEN_MIN_PX = -1024
 SCREEN_MAX_PX = 1023
 _MAX_QUOTIENT_Q16 = 0x1FFFF
 
-# The chip's first guesses at 1/d, for d from 0.5 to 1 in 256 steps.
-_RECIPROCALS_Q8 = np.maximum((0x40000 // np.arange(0x100, 0x201) + 1) // 2, 0x101).astype(np.int16)
+
+def _reciprocals_q16() -> NDArray[np.int32]:
+    """The chip's 1/d, for d from 0.5 up to 1. It refines a guess by one Newton step."""
+    divisors_q16 = np.arange(0x8000, 0x10000, dtype=np.int32)
+    guesses_q8 = np.maximum((0x40000 // (divisors_q16 + 0x40 >> 7) + 1) // 2, 0x101)
+    corrections_q16 = (0x2000080 - divisors_q16 * guesses_q8) >> 8
+    return np.asarray((corrections_q16 * guesses_q8 + 0x80) >> 8)
+
+
+_RECIPROCALS_Q16 = _reciprocals_q16()
 
 
 @inline
@@ -29,28 +38,25 @@ def transform(matrix: Matrix, translation: Vector, vector: Vector, shift: int) -
 
 
 @inline
-def divide(h: int, z: int) -> int:
-    """Return h / z with 16 fraction bits, for 1 <= z <= 65535 and 0 <= h <= 65535.
+def _excess_bits(z: int) -> int:
+    return max(int(bit_length(z)) - 16, 0)
 
-    Like the chip, it refines a guess from a table by one Newton step, so it is not exact.
+
+@inline
+def divide(h: int, z: int) -> int:
+    """Return h / z with 16 fraction bits, for z >= 1 and 0 <= h <= 65535.
+
+    Like the chip's, it is not exact. A z of more than 16 bits is first shifted down to fit.
     """
-    shift: int = 16 - bit_length(z)
-    divisor_q16 = z << shift
-    guess_q8: int = pointer(_RECIPROCALS_Q8)[((divisor_q16 + 0x40) >> 7) - 0x100]
-    correction_q16 = (0x2000080 - divisor_q16 * guess_q8) >> 8
-    reciprocal_q16 = (correction_q16 * guess_q8 + 0x80) >> 8
-    return ((h << shift) * reciprocal_q16 + 0x8000) >> 16
+    bits: int = bit_length(z)
+    reciprocal_q16: int = pointer(_RECIPROCALS_Q16)[z << 64 - bits >> 48 & 0x7FFF]
+    return ((h << _excess_bits(z) + 16 - bits) * reciprocal_q16 + 0x8000) >> 16
 
 
 @inline
 def divide_saturated(h: int, z: int) -> int:
     """Like `divide`, but stuck just under 2 when z is h / 2 or less, zero and negative too."""
     return min(divide(h, z), _MAX_QUOTIENT_Q16) if 2 * z > h else _MAX_QUOTIENT_Q16
-
-
-@inline
-def _excess_bits(z: int) -> int:
-    return int(bit_length(z | 0xFFFF)) - 16
 
 
 @inline
@@ -65,8 +71,7 @@ def perspective(x: int, y: int, z: int, h: int, ofx: int, ofy: int) -> tuple[int
 
     A z of more than 16 bits is shifted down for the division. The pixel must lie within 2**46.
     """
-    excess = _excess_bits(z)
-    quotient_q16 = divide(h, z >> excess)
+    excess, quotient_q16 = _excess_bits(z), divide(h, z)
     return _to_screen(x, quotient_q16, excess, ofx), _to_screen(y, quotient_q16, excess, ofy)
 
 

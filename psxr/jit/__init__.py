@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from psxr.jit.cache import with_disk_cache
-from psxr.jit.linked import linked
+from psxr.jit.linked import KernelCompiler, linked
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -23,7 +23,8 @@ int64 = cast(Callable[[Any], int], numba.int64)
 
 def kernel(function: F) -> F:
     """Compile a function that Python and other kernels can call. It is cached on disk."""
-    return cast(F, with_disk_cache(numba.njit(nogil=True, **_OPTIONS)(function)))
+    dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
+    return cast(F, with_disk_cache(dispatcher))
 
 
 def subroutine(function: F) -> F:

@@ -2,7 +2,8 @@
 
 numba optimises every function and makes machine code for it, with all that it calls, so the
 deepest code is compiled again at each level above. These functions stay as IR until a kernel links
-them in. This leans on numba's internals, which is why pyproject.toml pins its minor version.
+them in. There they are private, so LLVM can drop the arguments and error checks that they do not
+need. This leans on numba's internals, which is why pyproject.toml pins its minor version.
 """
 
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numba
+from llvmlite.binding import Linkage
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -33,11 +35,28 @@ class _IrLibrary(JITCodeLibrary):
         super().add_ir_module(ir_module)
 
 
-class _IrCompiler(Compiler):
+class _KernelLibrary(JITCodeLibrary):
+    _final_module: Any
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+class KernelCompiler(Compiler):
+    library_class: Any = _KernelLibrary
+
     def define_pipelines(self) -> Any:
         state: Any = self.state
-        state.library = _IrLibrary(state.targetctx.codegen(), state.func_id.func_name)
+        state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_name)
+        state.library.enable_object_caching()
         return super().define_pipelines()
+
+
+class _IrCompiler(KernelCompiler):
+    library_class = _IrLibrary
 
 
 def linked(function: Callable[..., object], **options: Any) -> Any:

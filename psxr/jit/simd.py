@@ -1,19 +1,23 @@
 """Fixed-width vectors for kernels, lowered to generic LLVM IR so that they suit any CPU.
 
 A vector keeps its element type through arithmetic, and integers wrap. A scalar on the right of an
-operator is converted to that type and broadcast. A comparison gives a vector of booleans.
+operator is converted to that type and broadcast. A comparison gives a vector of booleans, and
+`v[i]` reads a lane.
 """
 
 import functools
 import operator
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core.datamodel import models
 
 Vector: TypeAlias = Any  # Vectors exist only in compiled code, out of mypy's sight.
+Number: TypeAlias = Any  # In a formula that serves integers and vectors of them alike.
+
+_N = TypeVar("_N", bound=Number)
 
 _INDEX = ir.IntType(32)
 
@@ -36,6 +40,8 @@ extending.register_model(VectorType)(_VectorModel)
 
 U8, I16, I32 = (VectorType(element, 8) for element in (types.uint8, types.int16, types.int32))
 
+U8X4, I16X4, I32X4 = (VectorType(vector.element, 4) for vector in (U8, I16, I32))
+
 
 def intrinsic(definition: Callable[..., Any]) -> Any:
     """Define an operation from a function of types that returns a signature and an IR builder."""
@@ -51,11 +57,18 @@ def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vect
     return builder.shuffle_vector(first, empty, ir.VectorType(_INDEX, vector.lanes)(None))
 
 
+def _common_type(*kinds: Any) -> VectorType | None:
+    """The one vector type among some operands, if all the others are scalars."""
+    vectors = {kind for kind in kinds if not isinstance(kind, types.Number | types.Boolean)}
+    vector = vectors.pop() if len(vectors) == 1 else None
+    return vector if isinstance(vector, VectorType) else None
+
+
 def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
     """Define `function(vector, vector or scalar)` as `emit(builder, element type, a, b)`."""
 
     def result_type(a: Any, b: Any) -> VectorType | None:
-        if isinstance(a, VectorType) and (a == b or isinstance(b, types.Number)):
+        if _common_type(a, b) == a:
             return VectorType(types.boolean, a.lanes) if compares else a
         return None
 
@@ -65,8 +78,8 @@ def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> 
         return emit(builder, vector.element, args[0], b)
 
     extending.type_callable(function)(lambda context: result_type)
-    extending.lower_builtin(function, VectorType, VectorType)(lower)
-    extending.lower_builtin(function, VectorType, types.Number)(lower)
+    for other in (VectorType, types.Number, types.Boolean):
+        extending.lower_builtin(function, VectorType, other)(lower)
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
@@ -87,56 +100,82 @@ def _comparison(symbol: str) -> Callable[..., Any]:
     return emit
 
 
-def _extreme(symbol: str) -> Callable[..., Any]:
-    def emit(builder: Any, element: Any, a: Any, b: Any) -> Any:
-        return builder.select(_comparison(symbol)(builder, element, a, b), a, b)
-
-    return emit
-
-
-def minimum(a: Vector, b: Vector) -> Vector:
-    """The lesser integer in each lane."""
-
-
-def maximum(a: Vector, b: Vector) -> Vector:
-    """The greater integer in each lane."""
-
-
 for _name in ("add", "sub", "mul", "and_", "or_", "xor"):
     _define(getattr(operator, _name), _arithmetic(_name))
-for _name, _symbol in (("eq", "=="), ("ne", "!="), ("lt", "<"), ("gt", ">")):
+for _name, _symbol in (("eq", "=="), ("ne", "!="), ("lt", "<"), ("le", "<="), ("gt", ">")):
     _define(getattr(operator, _name), _comparison(_symbol), compares=True)
 _define(operator.lshift, _arithmetic("shl"))
 _define(operator.rshift, _shift_right)
-_define(minimum, _extreme("<"))
-_define(maximum, _extreme(">"))
 
 
-def smallest(*values: int) -> int:
-    """`min` of two to four integers. numba compiles its own anew for each kind of call."""
+def _type_of_lane(vector: Any, index: Any) -> Any:
+    return types.int64 if isinstance(vector, VectorType) else None
+
+
+def _get_lane(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    lane = builder.extract_element(*args)
+    return context.cast(builder, lane, signature.args[0].element, types.int64)
+
+
+extending.type_callable(operator.getitem)(lambda context: _type_of_lane)
+extending.lower_builtin(operator.getitem, VectorType, types.Integer)(_get_lane)
+
+
+def smallest(*values: _N) -> _N:
+    """`min` of two to four integers, or in each lane. numba's own is slow to compile."""
     return min(values)
 
 
-def largest(*values: int) -> int:
+def largest(*values: _N) -> _N:
     """`max`, likewise."""
     return max(values)
 
 
 def _define_fold(function: Any, symbol: str) -> None:
     def result_type(a: Any, b: Any, c: Any = None, d: Any = None) -> Any:
-        return types.int64
+        return _common_type(*filter(None, (a, b, c, d))) or types.int64
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pairs = zip(args, signature.args, strict=True)
-        values = [context.cast(builder, value, kind, types.int64) for value, kind in pairs]
-        return functools.reduce(functools.partial(_extreme(symbol), builder, types.int64), values)
+        result, pairs = signature.return_type, zip(args, signature.args, strict=True)
+        cast = functools.partial(_broadcast, context) if result != types.int64 else context.cast
+        compare, element = _comparison(symbol), getattr(result, "element", result)
+        return functools.reduce(
+            lambda a, b: builder.select(compare(builder, element, a, b), a, b),
+            [cast(builder, value, kind, result) for value, kind in pairs],
+        )
 
     extending.type_callable(function)(lambda context: result_type)
-    extending.lower_builtin(function, types.VarArg(types.Integer))(lower)
+    extending.lower_builtin(function, types.VarArg(types.Any))(lower)
 
 
 _define_fold(smallest, "<")
 _define_fold(largest, ">")
+
+
+@intrinsic
+def lanes(typing: Any, kind: Any, values: Any) -> Any:
+    """A vector of type `kind` that starts with a tuple's values. Any other lanes are zero."""
+    element = kind.instance_type.element
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(kind.instance_type)(None)
+        for index, source in enumerate(values):
+            value = context.cast(builder, builder.extract_value(args[1], index), source, element)
+            vector = builder.insert_element(vector, value, _INDEX(index))
+        return vector
+
+    return kind.instance_type(kind, values), lower
+
+
+@intrinsic
+def packed(typing: Any, vector: Any) -> Any:
+    """A short vector's bits as one integer, with the first lane lowest."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.IntType(vector.lanes * vector.element.bitwidth))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(vector), lower
 
 
 @intrinsic
@@ -181,17 +220,41 @@ def convert(typing: Any, kind: Any, vector: Any) -> Any:
     return kind.instance_type(kind, vector), lower
 
 
+def _reduction(operation: str) -> Any:
+    def define(typing: Any, vector: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            kind = args[0].type
+            name = f"llvm.vector.reduce.{operation}.v{kind.count}{kind.element}"
+            shape = ir.FunctionType(kind.element, [kind])
+            result = builder.call(builder.module.declare_intrinsic(name, (), shape), args)
+            return context.cast(builder, result, vector.element, types.int64)
+
+        return types.int64(vector), lower
+
+    return intrinsic(define)
+
+
+# One integer from all the lanes of a signed vector. A total wraps as a lane would.
+total, least, greatest, union = map(_reduction, ("add", "smin", "smax", "or"))
+
+
+def shuffle(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
+    """Pick lanes from two IR vectors laid end to end."""
+    return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, len(order))(list(order)))
+
+
 @intrinsic
-def total(typing: Any, vector: Any) -> Any:
-    """The sum of a vector of integers, wrapped to its element type."""
+def interleave(typing: Any, vectors: Any) -> Any:
+    """The first lane of each of two to four vectors, then the second of each, and so on."""
+    count, kind = len(vectors), vectors[0]
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = args[0].type
-        name = f"llvm.vector.reduce.add.v{kind.count}{kind.element}"
-        add = builder.module.declare_intrinsic(name, (), ir.FunctionType(kind.element, [kind]))
-        return builder.call(add, args)
+        a, b, c, d = (builder.extract_value(args[0], min(i, count - 1)) for i in range(4))
+        low, high = (shuffle(builder, *pair, range(2 * kind.lanes)) for pair in ((a, b), (c, d)))
+        order = [source * kind.lanes + i for i in range(kind.lanes) for source in range(count)]
+        return shuffle(builder, low, high, order)
 
-    return vector.element(vector), lower
+    return VectorType(kind.element, count * kind.lanes)(vectors), lower
 
 
 @intrinsic
@@ -199,7 +262,13 @@ def where(typing: Any, condition: Any, a: Any, b: Any) -> Any:
     """`a` where the condition holds and `b` elsewhere. Also selects scalars, without a branch."""
     if not isinstance(a, VectorType):
         a = b = typing.unify_types(*map(types.unliteral, (a, b)))
-    return a(condition, a, b), lambda c, builder, s, args: builder.select(*args)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        choice = builder.select(*args)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return a(condition, a, b), lower
 
 
 @intrinsic

@@ -12,20 +12,21 @@ from psxr.pipeline.vertex import VERTEX
 from psxr.pipeline.view import BOUNDS
 
 CLUSTER_VERTICES = 256
+CLUSTER_FACES = CLUSTER_VERTICES // 4
+FACES_AT_ONCE = 8
 MAX_SPLIT_DEPTH = 200  # Halving 400 km down to a centimetre takes under half of this.
 # A convex outline gains one corner from each of five planes. Rounding can dent it, and then a
 # plane adds at most half as many again.
 _CUT_CORNERS = 20
 
-FACE = record_type(
-    corners=("u1", 4),  # Counted from its cluster's first.
-    axis="u1",  # The one that it looks along, if any.
-    layering="u1",
-    rise_q12="u2",  # Its height above the mesh's base along that axis, as a share of its width.
+# What is known of a cluster's faces once their corners are on the screen.
+SURVEY = record_type(
+    first_areas=("i4", CLUSTER_FACES),  # Of their halves, and positive from the front.
+    second_areas=("i4", CLUSTER_FACES),
+    lengths_px=("i2", CLUSTER_FACES),
+    verdicts=("i2", CLUSTER_FACES),
+    candidates=("u1", CLUSTER_FACES),  # The faces that may be seen.
 )
-
-# A face of a cluster that may be seen, with the areas of its halves on the screen.
-CANDIDATE = record_type(face=FACE, tiny="?", first_area="i8", second_area="i8")
 
 # A face or a part of one, as indices into `split_vertices`. Those from `free` on are unused.
 PIECE = record_type(corners=("i8", 4), free="i8", by_texels="?")
@@ -39,8 +40,9 @@ SCRATCH = record_type(
     sort_farthest="?",  # Sort by the farthest corner instead of the mean, and then...
     sort_push_q12="i8",  # ...this much farther.
     haze_box=HAZE_BOX,
-    normal_basis_q12=("i8", (3, 3)),  # Of the instance being drawn.
-    candidates=(CANDIDATE, CLUSTER_VERTICES),
+    normal_basis_q12=("i4", (3, 4)),  # The columns for the instance being drawn.
+    survey=SURVEY,
+    spots=("i4", CLUSTER_VERTICES),  # The pixel and outcode of each cluster vertex, as one word.
     seen_particles=("u1", CLUSTER_VERTICES),
     cluster_vertices=(VERTEX, CLUSTER_VERTICES),
     split_vertices=(VERTEX, 4 + 2 * MAX_SPLIT_DEPTH),

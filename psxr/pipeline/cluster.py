@@ -5,31 +5,24 @@ Each step is a short loop of its own, so that the CPU can work on several vertic
 
 from typing import NamedTuple
 
-from psxr import gte
-from psxr.fixed import Vector
+from psxr.fixed import dot
+from psxr.gte.color import Columns
 from psxr.jit import inline, macro, subroutine
-from psxr.jit.pointers import Pointer, advance, copy_record, pointer, prefetch
-from psxr.jit.simd import where
+from psxr.jit.pointers import Pointer, advance, load, pointer, prefetch
+from psxr.jit.simd import I32X4, U8X4, convert, lanes, largest, splat
 from psxr.pipeline.canvas import Canvas
-from psxr.pipeline.cut import draw_visible_halves, facing
+from psxr.pipeline.cut import draw_visible_halves
 from psxr.pipeline.instance import Transform, to_view
-from psxr.pipeline.passes import write_face_inline
-from psxr.pipeline.records import Record, assign, float_dot, floats, matrix, unit_q12, vector
-from psxr.pipeline.shading import shade, shade_inline
+from psxr.pipeline.passes import is_ordinary
+from psxr.pipeline.records import Lanes, Record, columns, float_dot, floats, unit_q12, vector
+from psxr.pipeline.shading import set_material, shade_inline
 from psxr.pipeline.sorting import choose_sorting, is_ground
 from psxr.pipeline.subdivide import draw_large_face, is_tiny, is_too_large, may_repeat_too_often
 from psxr.pipeline.surface import Lighting
-from psxr.pipeline.vertex import (
-    NEEDS_CUT,
-    Corners,
-    any_outcode,
-    face_normal,
-    is_rejected,
-    put_on_screen,
-    set_outcode,
-)
+from psxr.pipeline.survey import OUT_OF_REACH_PX, list_candidates, spot_of
+from psxr.pipeline.vertex import Corners, face_normal, put_on_screen, set_outcode
 
-FRONT, BACK, HIDDEN = 1, -1, 0
+FRONT, BACK = 1, -1
 
 _VERTICES_AHEAD = 64  # Meshes mostly use their vertices in order.
 
@@ -47,6 +40,11 @@ class Batch(NamedTuple):
     wholly_in_view: bool
 
 
+@inline
+def _handedness(batch: Batch) -> int:
+    return -1 if batch.instance.mirrored else 1
+
+
 @macro
 def _corners_of(canvas: Canvas, face: Record) -> Corners:
     vertices, indices = pointer(canvas.scratch.cluster_vertices), pointer(face.corners)
@@ -56,6 +54,7 @@ def _corners_of(canvas: Canvas, face: Record) -> Corners:
 @subroutine
 def _project_vertices(canvas: Canvas, batch: Batch, transform: Transform) -> None:
     view, vertices = canvas.viewpoint, pointer(canvas.scratch.cluster_vertices)
+    spots = pointer(canvas.scratch.spots)
     # Corners that lie together at rest may part when they are posed.
     count = batch.cluster.corner_count if batch.instance.posed else batch.cluster.point_count
     for i in range(count):
@@ -63,63 +62,48 @@ def _project_vertices(canvas: Canvas, batch: Batch, transform: Transform) -> Non
         prefetch(batch.positions, first + 3 * _VERTICES_AHEAD)
         steps = vector(advance(batch.positions, first))
         vertex.x, vertex.y, vertex.z = to_view(transform, steps)
-        vertex.outcode = vertex.shaded_for = 0
     for i in range(count):
         put_on_screen(view, vertices[i])
+        vertices[i].outcode = vertices[i].shaded_for = 0
+        spots[i] = spot_of(vertices[i])
     for i in range(0 if batch.wholly_in_view else count):
         set_outcode(view, vertices[i])
+        spots[i] |= vertices[i].outcode
     for i in range(count, batch.cluster.corner_count):
         vertex, twin = vertices[i], vertices[batch.corners[i].twin]
+        spots[i] = spots[batch.corners[i].twin]
         vertex.outcode, vertex.shaded_for, vertex.sx, vertex.sy = twin.outcode, 0, twin.sx, twin.sy
         vertex.x, vertex.y, vertex.z = twin.x, twin.y, twin.z
 
 
-@subroutine
-def _list_candidates(canvas: Canvas, batch: Batch) -> int:
-    """Drop the faces that are plainly unseen, with no branch to mispredict. Count the rest."""
-    candidates, count, rejected = pointer(canvas.scratch.candidates), 0, 0
-    double_sided = batch.surface.double_sided
-    for i in range(batch.cluster.face_count):
-        corners, candidate = _corners_of(canvas, batch.faces[i]), candidates[count]
-        first, second = facing(canvas, corners)
-        tiny = is_tiny(canvas.viewpoint, corners) & (any_outcode(corners) & NEEDS_CUT == 0)
-        shows = (max(first, second) > 0) | double_sided & (first | second != 0)
-        copy_record(candidate.face, batch.faces[i])
-        candidate.tiny, candidate.first_area, candidate.second_area = tiny, first, second
-        rejected += is_rejected(corners)
-        count += (not is_rejected(corners)) & (shows | (not tiny))
-    canvas.out.tally.rejected += rejected
-    canvas.out.tally.back_faces += batch.cluster.face_count - rejected - count
-    return count
-
-
 @inline
-def _normal_q12(batch: Batch, basis_q12: Record, corner: Record, side: int) -> Vector:
+def _normal_q12(batch: Batch, basis_q12: Columns, corner: Record, side: int) -> Lanes:
     if batch.surface.lighting == Lighting.NONE and not batch.surface.chrome:
-        return 0, 0, 0
-    x, y, z = vector(advance(batch.normals_q12, 3 * corner.vertex))
-    normal_q12 = gte.transform(basis_q12, (0, 0, 0), (x * side, y * side, z * side), 12)
-    return unit_q12(floats(normal_q12)) if batch.instance.uneven else normal_q12
+        return splat(I32X4, 0)
+    at_rest_q12 = vector(advance(batch.normals_q12, 3 * corner.vertex))
+    normal_q12: Lanes = dot(basis_q12, at_rest_q12) * side >> 12
+    return lanes(I32X4, unit_q12(floats(normal_q12))) if batch.instance.uneven else normal_q12
 
 
 @inline
-def _dress(surface: Record, vertex: Record, corner: Record, normal_q12: Vector) -> None:
+def _dress(surface: Record, vertex: Record, corner: Record, normal_q12: Lanes) -> None:
     """Give a projected vertex its texel, albedo and normal."""
-    vertex.u_q8 = corner.u_q8 + surface.uv_offset_q8[0]
-    vertex.v_q8 = corner.v_q8 + surface.uv_offset_q8[1]
+    color = convert(I32X4, load(U8X4, pointer(corner.color), 0))
+    vertex.u_q8, vertex.v_q8 = (
+        corner.u_q8 + surface.uv_offset_q8[0],
+        corner.v_q8 + surface.uv_offset_q8[1],
+    )
     if surface.chrome:
         ball = surface.skin.levels[0]
         vertex.u_q8 = 128 + ((ball.width - 1) * min(max(normal_q12[0] + 4096, 0), 8192) >> 5)
         vertex.v_q8 = 128 + ((ball.height - 1) * min(max(normal_q12[1] + 4096, 0), 8192) >> 5)
-    for i in range(3):
-        vertex.albedo[i] = corner.color[i] * surface.tint_q16[i] + 0x8000 >> 16
-    assign(vertex.normal_q12, normal_q12)
+    set_material(surface, vertex, color, normal_q12)
 
 
 @subroutine
 def _shade_all_fronts(canvas: Canvas, batch: Batch) -> None:
     vertices = pointer(canvas.scratch.cluster_vertices)
-    basis_q12 = matrix(canvas.scratch.normal_basis_q12)
+    basis_q12 = columns(canvas.scratch.normal_basis_q12)
     for i in range(batch.cluster.corner_count):
         vertex, corner = vertices[i], batch.corners[i]
         _dress(batch.surface, vertex, corner, _normal_q12(batch, basis_q12, corner, FRONT))
@@ -130,18 +114,18 @@ def _shade_all_fronts(canvas: Canvas, batch: Batch) -> None:
 @subroutine
 def _shade_face(canvas: Canvas, batch: Batch, face: Record, side: int) -> None:
     """Shade those of a face's corners that are not yet shaded for this side."""
-    corners, basis_q12 = _corners_of(canvas, face), matrix(canvas.scratch.normal_basis_q12)
-    is_flat, normal_q12 = batch.surface.lighting == Lighting.FLAT, (0, 0, 0)
+    corners, basis_q12 = _corners_of(canvas, face), columns(canvas.scratch.normal_basis_q12)
+    is_flat, normal_q12 = batch.surface.lighting == Lighting.FLAT, splat(I32X4, 0)
     if is_flat:
-        (x, y, z), sign = face_normal(corners), -canvas.scratch.front
-        normal_q12 = unit_q12((x * sign, y * sign, z * sign))
+        (x, y, z), sign = face_normal(corners), side * _handedness(batch)
+        normal_q12 = lanes(I32X4, unit_q12((x * sign, y * sign, z * sign)))
     for index in face.corners:
         vertex, corner = canvas.scratch.cluster_vertices[index], batch.corners[index]
         if vertex.shaded_for != side or is_flat:
             if not is_flat:
                 normal_q12 = _normal_q12(batch, basis_q12, corner, side)
             _dress(batch.surface, vertex, corner, normal_q12)
-            shade(canvas, batch.surface, vertex)
+            shade_inline(canvas, batch.surface, vertex)
             vertex.shaded_for = side
 
 
@@ -156,34 +140,46 @@ def _side_in_space(view: Record, corners: Corners, handedness: int) -> int:
 
 
 @inline
-def _draw_face(canvas: Canvas, batch: Batch, candidate: Record, fronts_are_shaded: bool) -> None:
-    view, surface, face = canvas.viewpoint, batch.surface, candidate.face
-    corners, areas = _corners_of(canvas, face), (candidate.first_area, candidate.second_area)
-    handedness = -1 if batch.instance.mirrored else 1
-    is_large = not candidate.tiny and (
-        any_outcode(corners) & NEEDS_CUT != 0
-        or is_too_large(view, corners)
-        or may_repeat_too_often(surface, corners)
-    )
-    side = where(max(areas) > 0, FRONT, where(min(areas) < 0, BACK, HIDDEN))
-    if is_large:
-        side = _side_in_space(view, corners, handedness)
-    if side == HIDDEN or (side == BACK and not surface.double_sided):
+def _prepare_face(canvas: Canvas, batch: Batch, face: Record, side: int, is_shaded: bool) -> None:
+    if not is_shaded:
+        _shade_face(canvas, batch, face, side)
+    ground = is_ground(face, batch.instance, side == BACK, batch.surface.double_sided)
+    choose_sorting(canvas.scratch, _corners_of(canvas, face), ground)
+    canvas.scratch.layering = face.layering
+
+
+@subroutine
+def _draw_large_face(canvas: Canvas, batch: Batch, face: Record, is_shaded: bool) -> None:
+    corners, handedness = _corners_of(canvas, face), _handedness(batch)
+    side = _side_in_space(canvas.viewpoint, corners, handedness)
+    if side == BACK and not batch.surface.double_sided:
         canvas.out.tally.back_faces += 1
         return
-    canvas.scratch.front, areas = -handedness * side, (areas[0] * side, areas[1] * side)
-    if side == BACK or not fronts_are_shaded:
-        _shade_face(canvas, batch, face, side)
-    ground = is_ground(face, batch.instance, side == BACK, surface.double_sided)
-    choose_sorting(canvas.scratch, corners, ground)
-    canvas.scratch.layering = face.layering
-    is_quad = face.corners[2] != face.corners[3]
-    if is_large:
-        draw_large_face(canvas, surface, corners, is_quad)
-    elif min(areas) > 0:
-        write_face_inline(canvas, surface, corners, 4)
-    else:
-        draw_visible_halves(canvas, surface, corners, areas)
+    canvas.scratch.front = -handedness * side
+    _prepare_face(canvas, batch, face, side, is_shaded)
+    draw_large_face(canvas, batch.surface, corners, face.corners[2] != face.corners[3])
+
+
+@inline
+def _draw_face(canvas: Canvas, batch: Batch, index: int, is_shaded: bool) -> None:
+    view, surface, survey = canvas.viewpoint, batch.surface, canvas.scratch.survey
+    face, span_px = batch.faces[index], pointer(survey.lengths_px)[index]
+    corners = _corners_of(canvas, face)
+    if not is_tiny(view, span_px) and (
+        span_px == OUT_OF_REACH_PX
+        or is_too_large(view, corners, span_px)
+        or may_repeat_too_often(surface, span_px)
+    ):
+        _draw_large_face(canvas, batch, face, is_shaded)
+        return
+    abc, cbd, side = pointer(survey.first_areas)[index], pointer(survey.second_areas)[index], FRONT
+    if largest(abc, cbd) <= 0:
+        if not (surface.double_sided and abc | cbd):
+            canvas.out.tally.back_faces += 1
+            return
+        abc, cbd, side = -abc, -cbd, BACK
+    _prepare_face(canvas, batch, face, side, is_shaded)
+    draw_visible_halves(canvas, surface, corners, (abc, cbd))
 
 
 @subroutine
@@ -192,13 +188,18 @@ def _draw_candidates(canvas: Canvas, batch: Batch, count: int) -> None:
     eagerly = 3 * count > batch.cluster.face_count and batch.surface.lighting != Lighting.FLAT
     if eagerly:
         _shade_all_fronts(canvas, batch)
-    for i in range(count):
-        candidate = pointer(canvas.scratch.candidates)[i]
-        _draw_face(canvas, batch, candidate, eagerly and not batch.surface.double_sided)
+    candidates, surface = pointer(canvas.scratch.survey.candidates), batch.surface
+    if eagerly and is_ordinary(surface):  # LLVM leaves out of this loop what cannot happen in it.
+        for i in range(count):
+            _draw_face(canvas, batch, candidates[i], True)
+    else:
+        for i in range(count):
+            _draw_face(canvas, batch, candidates[i], eagerly and not surface.double_sided)
 
 
 @inline
 def draw_cluster(canvas: Canvas, batch: Batch, transform: Transform) -> None:
     _project_vertices(canvas, batch, transform)
-    canvas.scratch.front = 1 if batch.instance.mirrored else -1
-    _draw_candidates(canvas, batch, _list_candidates(canvas, batch))
+    canvas.scratch.front = -_handedness(batch)
+    face_count, double_sided = batch.cluster.face_count, batch.surface.double_sided
+    _draw_candidates(canvas, batch, list_candidates(canvas, batch.faces, face_count, double_sided))

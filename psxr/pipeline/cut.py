@@ -3,8 +3,9 @@
 from psxr import gte
 from psxr.jit import inline, int64, subroutine
 from psxr.jit.pointers import copy_record
+from psxr.jit.simd import Number, smallest, where
 from psxr.pipeline.canvas import Canvas
-from psxr.pipeline.passes import write_face
+from psxr.pipeline.passes import write_face, write_face_inline
 from psxr.pipeline.records import Record
 from psxr.pipeline.shading import shade
 from psxr.pipeline.surface import OPAQUE
@@ -24,7 +25,7 @@ _NEAR, _LEFT, _RIGHT, _TOP, _BOTTOM = range(5)
 
 
 @inline
-def facing(canvas: Canvas, corners: Corners) -> tuple[int, int]:
+def facing(canvas: Canvas, corners: Corners) -> tuple[Number, Number]:
     """The areas of ABC and CBD on the screen: positive from the side being drawn."""
     a, b, c, d = corners
     front: int = canvas.scratch.front
@@ -34,22 +35,22 @@ def facing(canvas: Canvas, corners: Corners) -> tuple[int, int]:
 @inline
 def _shows(surface: Record, area: int) -> bool:
     # A blended half that has folded over would blend some pixels twice.
-    return bool(area > 0 or (area < 0 and surface.double_sided and surface.blend == OPAQUE))
+    return bool((area > 0) | (area < 0) & surface.double_sided & (surface.blend == OPAQUE))
 
 
-@subroutine
+@inline
 def draw_visible_halves(
     canvas: Canvas, surface: Record, corners: Corners, areas: tuple[int, int]
 ) -> None:
     """Draw the halves that face the camera. If both do, they stay one quad."""
-    a, b, c, d = corners
-    if min(areas) > 0:
-        write_face(canvas, surface, corners, 4)
-        return
-    if _shows(surface, areas[0]):
+    (a, b, c, d), abc, cbd = corners, _shows(surface, areas[0]), _shows(surface, areas[1])
+    if surface.double_sided and abc & cbd & (smallest(areas[0], areas[1]) < 0):
         write_face(canvas, surface, (a, b, c, c), 3)
-    if _shows(surface, areas[1]):
-        write_face(canvas, surface, (c, b, d, d), 3)
+        abc = False
+    if abc | cbd:  # Snapping flattens halves at random, so a branch would often be mispredicted.
+        third = where(abc, c, d)
+        shown = where(abc, a, c), b, third, where(cbd, d, third)
+        write_face_inline(canvas, surface, shown, 3 + (abc & cbd))
 
 
 @inline

@@ -20,7 +20,6 @@ from psxr.gpu.packets import (
 )
 from psxr.jit import inline, int64, kernel
 from psxr.pipeline.table import DrawList
-from psxr.pipeline.texels import Four
 
 _WORDS_A_PRIMITIVE = 12
 _OUTLINE = 0x80FFC0
@@ -49,7 +48,7 @@ def _hue(bucket: int) -> int:
 
 
 @inline
-def _corners(words: NDArray[np.uint32]) -> Four:
+def _corners(words: NDArray[np.uint32]) -> tuple[int, int, int, int]:
     opcode = int64(words[0]) >> 24
     if opcode & RECTANGLE == RECTANGLE:
         corner, size = int64(words[1]), int64(words[2])

@@ -6,11 +6,12 @@ faces must not: where two meet, the hidden one would show along the seam.
 """
 
 from psxr.gpu.packets import MAX_NEARNESS
-from psxr.jit import inline, int64, subroutine
+from psxr.jit import inline, subroutine
+from psxr.jit.pointers import each
+from psxr.jit.simd import I32X4, lanes
 from psxr.pipeline.layering import Layering
 from psxr.pipeline.records import Record
-from psxr.pipeline.texels import Four
-from psxr.pipeline.vertex import Corners
+from psxr.pipeline.vertex import Corners, Four
 from psxr.pipeline.view import NEAR_Q12
 
 BEHIND_EVERYTHING = 1
@@ -66,17 +67,17 @@ def _on_true_plane(view: Record, corners: Corners, is_sheet: bool) -> Four:
     spread = max(a.nearness, b.nearness, c.nearness, d.nearness) - least
     pixel = int(view.pixel_height * (1 if view.ortho_scale_q16 else least)) * view.snap_px
     limit = min(spread + _OVERSHOOT_PX * pixel, _MOST_PX * pixel)
-    return (
+    moved = (
         _moved(a, snaps[0], slope, lift, limit),
         _moved(b, snaps[1], slope, lift, limit),
         _moved(c, snaps[2], slope, lift, limit),
         _moved(d, snaps[3], slope, lift, limit),
     )
+    return lanes(I32X4, moved)
 
 
 @inline
 def corner_nearness(view: Record, corners: Corners, layering: int) -> Four:
-    a, b, c, d = corners
     if layering:
         return _on_true_plane(view, corners, layering == Layering.SHEET)
-    return int64(a.nearness), int64(b.nearness), int64(c.nearness), int64(d.nearness)
+    return each(corners, "nearness")

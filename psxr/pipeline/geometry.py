@@ -14,7 +14,7 @@ from psxr.assets.mesh import NO_CORNER
 from psxr.fixed import subtract
 from psxr.jit import inline, kernel, subroutine
 from psxr.jit.pointers import copy_record
-from psxr.pipeline.canvas import CLUSTER_VERTICES, FACE
+from psxr.pipeline.canvas import CLUSTER_FACES, CLUSTER_VERTICES, FACES_AT_ONCE
 from psxr.pipeline.layering import find_layering
 from psxr.pipeline.records import (
     Floats,
@@ -28,7 +28,6 @@ from psxr.pipeline.records import (
 
 _NO_AXIS = 6  # Axes count +X, -X, +Y, -Y, +Z, -Z from 0.
 
-_CLUSTER_FACES = CLUSTER_VERTICES // 4
 _FACES_WORTH_A_CONE = 12  # A cluster that is this long ends where its faces turn a corner.
 ALONG_AN_AXIS = 0.8  # The cosine of about 37 degrees.
 _NO_CONE = 2.0
@@ -44,6 +43,12 @@ CLUSTER = record_type(
     radius="i4",
     cone_axis=("f4", 3),
     cone_sine="f4",  # Of the widest angle between the axis and a face's normal.
+)
+FACE = record_type(
+    corners=("u1", 4),  # Counted from its cluster's first.
+    axis="u1",  # The one that it looks along, if any.
+    layering="u1",
+    rise_q12="u2",  # Its height above the mesh's base along that axis, as a share of its width.
 )
 CORNER = record_type(vertex="u4", color=("u1", 3), twin="u1", u_q8="i4", v_q8="i4")
 
@@ -91,9 +96,10 @@ def cluster_faces(
 
 def join_clusters(parts: Sequence[Clusters]) -> Clusters:
     """Put several meshes in one set of arrays. Each keeps its own numbering of vertices."""
+    overhang = np.zeros(FACES_AT_ONCE, FACE)  # The last cluster's faces are read in whole groups.
     joined = Clusters(
         np.concatenate([np.empty(0, CLUSTER), *(part.clusters for part in parts)], dtype=CLUSTER),
-        np.concatenate([np.empty(0, FACE), *(part.faces for part in parts)], dtype=FACE),
+        np.concatenate([*(part.faces for part in parts), overhang], dtype=FACE),
         np.concatenate([np.empty(0, CORNER), *(part.corners for part in parts)], dtype=CORNER),
     )
     clusters = faces = corners = 0
@@ -189,7 +195,7 @@ def _cluster(
         if (
             clusters == 0
             or cluster.surface != faces.surfaces[index]
-            or cluster.face_count == _CLUSTER_FACES
+            or cluster.face_count == CLUSTER_FACES
             or (
                 cluster.face_count >= _FACES_WORTH_A_CONE and face.axis != out.faces[index - 1].axis
             )

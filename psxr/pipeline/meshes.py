@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from psxr.fixed import transpose
 from psxr.jit import inline, kernel
-from psxr.jit.pointers import advance, pointer
+from psxr.jit.pointers import advance, pointer, store
+from psxr.jit.simd import I32X4, lanes
 from psxr.pipeline.canvas import Buffers, Canvas, canvas_of
 from psxr.pipeline.cluster import Batch, draw_cluster
 from psxr.pipeline.cull import faces_away, is_out_of_view, is_wholly_in_view, radius_q12
@@ -22,7 +24,6 @@ from psxr.pipeline.instance import (
 from psxr.pipeline.quick_fog import empty_haze_box, write_haze_box
 from psxr.pipeline.records import (
     Record,
-    assign,
     vector,
 )
 
@@ -44,8 +45,8 @@ def _draw_instance(canvas: Canvas, meshes: Meshes, instance: Record, transform: 
     pool, first = meshes.posed if instance.posed else meshes.rigid, instance.first_vertex
     positions = advance(pointer(pool.positions), 3 * first)
     normals_q12 = advance(pointer(pool.normals_q12), 3 * first)
-    for row in range(3):
-        assign(canvas.scratch.normal_basis_q12[row], transform.normal_basis_q12[row])
+    for i, column in enumerate(transpose(transform.normal_basis_q12)):
+        store(pointer(canvas.scratch.normal_basis_q12), 4 * i, lanes(I32X4, column))
     for cluster in geometry.clusters[instance.first_cluster :][: instance.cluster_count]:
         surface = meshes.surfaces[instance.first_surface + cluster.surface]
         centre = to_view(transform, vector(cluster.centre))

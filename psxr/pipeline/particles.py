@@ -6,13 +6,14 @@ from numpy.typing import NDArray
 from psxr.gpu import packets
 from psxr.jit import inline, int64, kernel, subroutine
 from psxr.jit.pointers import copy_record, pointer
+from psxr.jit.simd import I32X4, lanes, splat
 from psxr.pipeline.canvas import CLUSTER_VERTICES, Buffers, Canvas, canvas_of
 from psxr.pipeline.cut import draw_piece
 from psxr.pipeline.depth import nearness
 from psxr.pipeline.emitter import age_of, between, locate
 from psxr.pipeline.passes import mean_color, write_plain_inline
 from psxr.pipeline.records import Record
-from psxr.pipeline.shading import FULL_FOG_Q12, apply_fog, fog_amount_q12, lit_color
+from psxr.pipeline.shading import FULL_FOG_Q12, apply_fog, fog_amount_q12, lit_color, set_material
 from psxr.pipeline.table import bucket_of
 from psxr.pipeline.vertex import put_on_screen, screen_outcode
 from psxr.pipeline.view import NEAR_Q12
@@ -64,10 +65,8 @@ def _list_seen(canvas: Canvas, emitter: Record, count: int) -> int:
 
 @inline
 def _shade(view: Record, surface: Record, emitter: Record, vertex: Record, life: float) -> None:
-    color = between(emitter.color[0], emitter.color[1], life)
-    for i in range(3):
-        vertex.albedo[i] = int(color[i]) * surface.tint_q16[i] + 0x8000 >> 16
-        vertex.normal_q12[i] = view.rotation_q12[i, 1]
+    color, turn = lanes(I32X4, between(emitter.color[0], emitter.color[1], life)), view.rotation_q12
+    set_material(surface, vertex, color, lanes(I32X4, (turn[0, 1], turn[1, 1], turn[2, 1])))
     near, far = emitter.fog_range_q12[0], emitter.fog_range_q12[1]
     if not emitter.flat:
         amount_q12 = fog_amount_q12(view, vertex.z)
@@ -108,15 +107,14 @@ def _draw_plain(canvas: Canvas, surface: Record, start: Record, end: Record) -> 
         canvas.viewpoint.screen,
         start.z + surface.sort_bias_q12,
     )
-    color = mean_color(surface, start) if surface.textured else int64(start.color)
+    color = mean_color(surface, start.color, start.haze) if surface.textured else int64(start.color)
     left, top = max(start.sx, screen.left), max(start.sy, screen.top)
     corner = packets.position(left, top)
     size = packets.position(min(end.sx, screen.right) - left, min(end.sy, screen.bottom) - top)
     front = nearness(view, depth_q12) if canvas.out.has_depth else 0
-    outline = Outline(
-        bucket_of(depth_q12 >> view.depth_shift), 0, (corner, 0, 0, 0), (front, 0, 0, 0)
-    )
-    write_plain_inline(canvas, outline, int64(surface.blend), (color, 0, 0, 0), size)
+    bucket = bucket_of(depth_q12 >> view.depth_shift)
+    outline = Outline(bucket, 0, splat(I32X4, corner), splat(I32X4, front))
+    write_plain_inline(canvas, outline, int64(surface.blend), splat(I32X4, color), size)
 
 
 @subroutine

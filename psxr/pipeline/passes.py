@@ -19,14 +19,16 @@ from psxr.gpu.packets import (
     Blend,
 )
 from psxr.jit import inline, int64, out_of_line, subroutine
+from psxr.jit.pointers import each
+from psxr.jit.simd import I32X4, Number, smallest, splat
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.depth import BEHIND_EVERYTHING, corner_nearness
 from psxr.pipeline.records import Record
 from psxr.pipeline.sorting import sort_depth_q12
 from psxr.pipeline.surface import OPAQUE, Fogging
 from psxr.pipeline.table import BACKDROP_BUCKET, Table, bucket_of
-from psxr.pipeline.texels import Four, face_texels, repeats_too_often
-from psxr.pipeline.vertex import Corners, depth_range, screen_box
+from psxr.pipeline.texels import face_texels, repeats_too_often
+from psxr.pipeline.vertex import Corners, Four, depth_range, screen_box
 from psxr.pipeline.writing import Outline, write_polygon, write_rectangle, write_state
 
 ADD = int(Blend.ADD)
@@ -84,28 +86,15 @@ write_plain = out_of_line(write_plain_inline)
 
 
 @inline
-def _colors(corners: Corners) -> Four:
-    a, b, c, d = corners
-    return int64(a.color), int64(b.color), int64(c.color), int64(d.color)
-
-
-@inline
-def _hazes(corners: Corners) -> Four:
-    a, b, c, d = corners
-    return int64(a.haze), int64(b.haze), int64(c.haze), int64(d.haze)
-
-
-@inline
-def mean_color(surface: Record, vertex: Record) -> int:
+def mean_color(surface: Record, color: Number, haze: Number) -> Number:
     """The colour that a vertex would have if all texels were alike, with its fog."""
-    color, haze = 0, vertex.haze * (surface.fogging >= Fogging.UNDERLAID)
-    haze <<= surface.fogging == Fogging.OVERLAID  # Blending will halve it again.
+    haze = haze * (surface.fogging >= Fogging.UNDERLAID)
+    haze = haze << (surface.fogging == Fogging.OVERLAID)  # Blending will halve it again.
+    mean = color & 0
     for i in range(3):
-        channel = (surface.mean_color[i] * (vertex.color >> 8 * i & 255) >> 7) + (
-            haze >> 8 * i & 255
-        )
-        color |= min(channel, 255) << 8 * i
-    return color
+        channel = ((color >> 8 * i & 255) * surface.mean_color[i] >> 7) + (haze >> 8 * i & 255)
+        mean = mean | smallest(channel, 255) << 8 * i
+    return mean
 
 
 @subroutine
@@ -113,7 +102,7 @@ def _write_fog_on_texels(canvas: Canvas, outline: Outline, corners: Corners) -> 
     """The end of the MASKED sequence: only the texels just drawn have a clear mask bit."""
     out, mark = canvas.out, SET_MASK * canvas.viewpoint.marks_pixels
     write_mask_mode(out, outline.bucket, 0)
-    write_untextured(out, outline, BLENDED, _hazes(corners), NEXT_PASS)
+    write_untextured(out, outline, BLENDED, each(corners, "haze"), NEXT_PASS)
     write_mask_mode(out, outline.bucket, TEST_MASK | mark)
 
 
@@ -122,7 +111,7 @@ def _write_mask_over_face(canvas: Canvas, outline: Outline) -> None:
     """The start of the MASKED sequence: adding black sets the mask bit and changes no colour."""
     out = canvas.out
     write_mask_mode(out, outline.bucket, 0)
-    write_untextured(out, outline, BLENDED, (0, 0, 0, 0), NEW_FACE)
+    write_untextured(out, outline, BLENDED, splat(I32X4, 0), NEW_FACE)
     write_mask_mode(out, outline.bucket, SET_MASK)
     write_blend_mode(canvas, outline.bucket, ADD)
 
@@ -130,9 +119,8 @@ def _write_mask_over_face(canvas: Canvas, outline: Outline) -> None:
 @subroutine
 def _write_fog_by_stencil(out: Table, surface: Record, outline: Outline, corners: Corners) -> None:
     mapped = face_texels(surface.fog_skin, surface.repeats, corners, ADD)
-    a, b, c, d = _hazes(corners)
     # The stencil is white, and a texel shows at full strength where the colour is 128.
-    halved = a >> 1 & 0x7F7F7F, b >> 1 & 0x7F7F7F, c >> 1 & 0x7F7F7F, d >> 1 & 0x7F7F7F
+    halved = each(corners, "haze") >> 1 & 0x7F7F7F
     _write_textured(out, outline, BLENDED, halved, mapped, NEXT_PASS)
 
 
@@ -153,7 +141,7 @@ def _outline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> O
     a, b, c, d = corners
     depth_q12 = sort_depth_q12(canvas.scratch, corners, count) + surface.sort_bias_q12
     bucket = bucket_of(depth_q12 >> canvas.viewpoint.depth_shift)
-    depths = BEHIND_EVERYTHING, BEHIND_EVERYTHING, BEHIND_EVERYTHING, BEHIND_EVERYTHING
+    depths = splat(I32X4, BEHIND_EVERYTHING)
     if surface.backdrop:
         bucket = BACKDROP_BUCKET
     elif canvas.out.has_depth:
@@ -163,28 +151,31 @@ def _outline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> O
         and a.color == b.color == c.color == d.color
         and a.haze == b.haze == c.haze == d.haze
     )
-    positions = (
-        packets.position(a.sx, a.sy),
-        packets.position(b.sx, b.sy),
-        packets.position(c.sx, c.sy),
-        packets.position(d.sx, d.sy),
-    )
+    positions = packets.position(each(corners, "sx"), each(corners, "sy"))
     return Outline(bucket, QUAD * (count == 4) | GOURAUD * (not one_color), positions, depths)
+
+
+@inline
+def is_ordinary(surface: Record) -> bool:
+    """Does each face take one plain textured packet, and at most one more under it for fog?"""
+    fogging = surface.fogging
+    return bool(
+        surface.textured
+        and surface.blend == OPAQUE
+        and not (surface.repeats or surface.averages or surface.flat_packets)
+        and not (surface.backdrop or surface.double_sided)
+        and (fogging <= Fogging.MIX or fogging == Fogging.UNDERLAID)
+    )
 
 
 @inline
 def write_face_inline(canvas: Canvas, surface: Record, corners: Corners, count: int) -> None:
     """Write a triangle or quad whose corners are shaded and within the GPU's reach."""
-    out, outline, colors = canvas.out, _outline(canvas, surface, corners, count), _colors(corners)
-    a, b, c, d = corners
+    out, outline = canvas.out, _outline(canvas, surface, corners, count)
+    (a, b, c, d), colors = corners, each(corners, "color")
     averaged = surface.averages and repeats_too_often(surface.skin, corners)
     if averaged:
-        colors = (
-            mean_color(surface, a),
-            mean_color(surface, b),
-            mean_color(surface, c),
-            mean_color(surface, d),
-        )
+        colors = mean_color(surface, colors, each(corners, "haze"))
     if averaged or not surface.textured:
         write_plain(canvas, outline, int64(surface.blend), colors, 0)
         return
@@ -193,7 +184,7 @@ def write_face_inline(canvas: Canvas, surface: Record, corners: Corners, count: 
     if fogging == Fogging.QUICK:
         skin = surface.fog_skin
         _include_in_haze_box(canvas.scratch.haze_box, corners, count)
-    elif not a.fog_q12 | b.fog_q12 | c.fog_q12 | d.fog_q12:
+    elif fogging < Fogging.QUICK or not a.fog_q12 | b.fog_q12 | c.fog_q12 | d.fog_q12:
         fogging = Fogging.NONE.value
     elif fogging == Fogging.UNDERLAID:
         blend, options, role = ADD, BLENDED, NEXT_PASS
@@ -207,7 +198,7 @@ def write_face_inline(canvas: Canvas, surface: Record, corners: Corners, count: 
     _write_textured(out, outline, options, colors, mapped, role)
 
     if fogging == Fogging.UNDERLAID:
-        write_polygon(out, outline, 0, _hazes(corners), colors, NEW_FACE)
+        write_polygon(out, outline, 0, each(corners, "haze"), colors, NEW_FACE)
     elif fogging == Fogging.MASKED:
         _write_mask_over_face(canvas, outline)
 

@@ -6,9 +6,14 @@ import numpy as np
 
 from psxr.fixed import Matrix, Vector, cross, dot
 from psxr.jit import inline, int64
+from psxr.jit.pointers import load, pointer
+from psxr.jit.simd import I32X4
 
 Record = Any  # One element of a structured array. Kernels read its fields as attributes.
+Lanes = Any  # A colour or a direction in the first lanes of an I32X4, and 0 in the last.
 Floats = tuple[float, float, float]
+
+LANES = "i4", 4  # The field that holds such a vector.
 
 
 def record_type(**fields: Any) -> np.dtype[np.void]:
@@ -31,8 +36,13 @@ def matrix(array: Any) -> Matrix:
 
 
 @inline
-def assign(array: Any, values: Vector) -> None:
-    array[0], array[1], array[2] = values
+def lanes_of(array: Any) -> Lanes:
+    return load(I32X4, pointer(array), 0)
+
+
+@inline
+def columns(array: Any) -> tuple[Lanes, Lanes, Lanes]:
+    return lanes_of(array[0]), lanes_of(array[1]), lanes_of(array[2])
 
 
 @inline

@@ -3,12 +3,13 @@
 import numpy as np
 
 from psxr import gte
-from psxr.fixed import Vector, subtract
-from psxr.gpu import packets
+from psxr.fixed import subtract
 from psxr.jit import inline, out_of_line, subroutine
+from psxr.jit.pointers import load, pointer, store
+from psxr.jit.simd import I16X4, I32X4, U8X4, convert, packed, smallest, splat
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.depth import nearness
-from psxr.pipeline.records import Record, float_dot, floats, matrix, vector
+from psxr.pipeline.records import Lanes, Record, columns, float_dot, floats, lanes_of, vector
 from psxr.pipeline.surface import Fogging, Lighting
 from psxr.pipeline.vertex import position
 
@@ -26,9 +27,8 @@ def fog_amount_q12(view: Record, depth_q12: int) -> int:
 
 
 @subroutine
-def _point_light_q12(view: Record, vertex: Record, from_any_side: bool) -> Vector:
-    red = green = blue = 0
-    normal = floats(vertex.normal_q12)
+def _point_light_q12(view: Record, vertex: Record, from_any_side: bool) -> Lanes:
+    total_q12, normal = splat(I32X4, 0), floats(vertex.normal_q12)
     for i in range(view.point_light_count):
         light = view.point_lights[i]
         offset = floats(subtract(vector(light.position_q12), position(vertex)))
@@ -37,37 +37,45 @@ def _point_light_q12(view: Record, vertex: Record, from_any_side: bool) -> Vecto
             distance = np.sqrt(squared) + 1
             facing_q12 = 4096.0 if from_any_side else float_dot(offset, normal) / distance
             strength_q12 = int(max(facing_q12, 0.0) * max(1 - distance / light.range_q12, 0.0))
-            red += light.color_q12[0] * strength_q12 >> 12
-            green += light.color_q12[1] * strength_q12 >> 12
-            blue += light.color_q12[2] * strength_q12 >> 12
-    return red, green, blue
+            total_q12 = total_q12 + (lanes_of(light.color_q12) * strength_q12 >> 12)
+    return total_q12
 
 
 @inline
-def lit_color(view: Record, surface: Record, vertex: Record) -> Vector:
+def set_material(surface: Record, vertex: Record, color: Lanes, normal_q12: Lanes) -> None:
+    albedo = color * lanes_of(surface.tint_q16) + 0x8000 >> 16
+    store(pointer(vertex.albedo), 0, convert(I16X4, albedo))
+    store(pointer(vertex.normal_q12), 0, convert(I16X4, normal_q12))
+
+
+@inline
+def lit_color(view: Record, surface: Record, vertex: Record) -> Lanes:
+    albedo = convert(I32X4, load(I16X4, pointer(vertex.albedo), 0))
     if surface.lighting == Lighting.NONE:
-        return vector(vertex.albedo)
-    directions, colors = matrix(view.light_directions_q12), matrix(view.light_colors_q12)
-    light = gte.light(directions, colors, vector(view.ambient_q12), vector(vertex.normal_q12))
+        return albedo
+    normal_q12 = convert(I32X4, load(I16X4, pointer(vertex.normal_q12), 0))
+    directions, colors = columns(view.light_directions_q12), columns(view.light_colors_q12)
+    light = gte.light(directions, colors, lanes_of(view.ambient_q12), normal_q12)
     if view.point_light_count:
-        extra = _point_light_q12(view, vertex, surface.lighting == Lighting.CARD)
-        light = light[0] + extra[0], light[1] + extra[1], light[2] + extra[2]
-    (red, green, blue), glow = gte.shade(vector(vertex.albedo), light), vector(surface.emissive)
-    return min(red + glow[0], 255), min(green + glow[1], 255), min(blue + glow[2], 255)
+        light = light + _point_light_q12(view, vertex, surface.lighting == Lighting.CARD)
+    return smallest(gte.shade(albedo, light) + lanes_of(surface.emissive), 255)
 
 
 @inline
-def apply_fog(
-    view: Record, surface: Record, vertex: Record, color: Vector, amount_q12: int
-) -> None:
-    haze = black = (0, 0, 0)
+def color_word(color: Lanes) -> int:
+    word: int = packed(convert(U8X4, color))
+    return word
+
+
+@inline
+def apply_fog(view: Record, surface: Record, vertex: Record, color: Lanes, amount_q12: int) -> None:
+    haze = black = splat(I32X4, 0)
     if amount_q12 and surface.fogging != Fogging.NONE:
-        fog = vector(view.fog_color)
+        fog = lanes_of(view.fog_color)
         color = gte.depth_cue(color, fog if surface.fogging == Fogging.MIX else black, amount_q12)
         # A half-transparent face lets through half of the fog behind it, and adds the rest.
         haze = gte.depth_cue(black, fog, amount_q12 >> (surface.fogging == Fogging.OVERLAID))
-    vertex.color, vertex.haze = packets.color(*color), packets.color(*haze)
-    vertex.fog_q12 = amount_q12
+    vertex.color, vertex.haze, vertex.fog_q12 = color_word(color), color_word(haze), amount_q12
 
 
 @inline

@@ -5,6 +5,7 @@ import numpy as np
 from psxr import gte
 from psxr.fixed import subtract
 from psxr.jit import inline, subroutine
+from psxr.jit.simd import where
 from psxr.pipeline.records import Record, float_dot, floats
 from psxr.pipeline.vertex import Corners, depth_range, position
 
@@ -57,6 +58,5 @@ def sort_depth_q12(scratch: Record, corners: Corners, count: int) -> int:
     if scratch.sort_farthest:
         farthest = depth_range(corners)[1]
         return int(farthest + min(scratch.sort_push_q12, _MOST_NEAR_PUSH_Q12 + (farthest >> 2)))
-    if count == 4:
-        return gte.average_z(a.z + b.z + c.z + d.z, 4096 // 4)
-    return gte.average_z(a.z + b.z + c.z, 4096 // 3)
+    total_q12 = a.z + b.z + c.z + where(count == 4, d.z, 0)
+    return gte.average_z(total_q12, where(count == 4, 4096 // 4, 4096 // 3))

@@ -10,21 +10,21 @@ bends each such edge by up to a pixel, and a sliver fills the gap.
 from psxr.gpu.packets import MAX_EXTENT_Y
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import copy_record
+from psxr.jit.simd import Number
 from psxr.pipeline.canvas import MAX_SPLIT_DEPTH, Canvas
 from psxr.pipeline.cut import draw_piece
 from psxr.pipeline.records import Record
 from psxr.pipeline.shading import shade
 from psxr.pipeline.surface import OPAQUE
-from psxr.pipeline.texels import Four
 from psxr.pipeline.vertex import (
     BEHIND,
     Corners,
     any_outcode,
     depth_range,
     is_rejected,
+    length_px,
     mix_attributes,
     project,
-    screen_box,
 )
 from psxr.pipeline.view import NEAR_Q12
 
@@ -33,6 +33,8 @@ _SHORTEST_EDGE_Q12 = NEAR_Q12
 _ENDLESS_PX = 1 << 20  # Stands for the length of an edge that passes behind the camera.
 _BLURRING_PX = 128  # On a longer edge, a smaller copy of a texture would show as a blur.
 _SHALLOW_Q12 = 4096  # No piece need be shallower than this to sort well.
+
+_Indices = tuple[int, int, int, int]
 
 
 @inline
@@ -50,21 +52,13 @@ def _size_q12(corners: Corners) -> int:
 
 
 @inline
-def _length_px(corners: Corners) -> int:
-    """About the diagonal of their box on the screen."""
-    left, top, right, bottom = screen_box(corners)
-    width, height = right - left, bottom - top
-    return min(max(width, height) + (min(width, height) >> 1), _ENDLESS_PX)
+def is_tiny(view: Record, span_px: Number) -> Number:
+    return span_px <= _SHORTEST_EDGE_PX * view.snap_px
 
 
 @inline
-def is_tiny(view: Record, corners: Corners) -> bool:
-    return bool(_length_px(corners) <= _SHORTEST_EDGE_PX * view.snap_px)
-
-
-@inline
-def may_repeat_too_often(surface: Record, corners: Corners) -> bool:
-    return bool(surface.repeats and _length_px(corners) > _BLURRING_PX)
+def may_repeat_too_often(surface: Record, span_px: int) -> bool:
+    return bool(surface.repeats and span_px > _BLURRING_PX)
 
 
 @subroutine
@@ -83,28 +77,26 @@ def _could_miss_a_light(view: Record, corners: Corners) -> bool:
 
 
 @inline
-def is_too_large(view: Record, corners: Corners) -> bool:
+def is_too_large(view: Record, corners: Corners, span_px: int) -> bool:
     """Should the box around these corners be split? If not, nor should any edge between them."""
     nearest, farthest = depth_range(corners)
-    if any_outcode(corners) & BEHIND:
+    if nearest < NEAR_Q12:
         if farthest < NEAR_Q12 or _size_q12(corners) <= _SHORTEST_EDGE_Q12:
             return False
-        length_px, nearest = _ENDLESS_PX, NEAR_Q12
-    else:
-        length_px = _length_px(corners)
-        if is_tiny(view, corners):
-            return False
+        span_px, nearest = _ENDLESS_PX, NEAR_Q12
+    elif is_tiny(view, span_px):
+        return False
     if nearest > view.split_within_q12:
         return False
     depth, kinks = farthest - nearest, view.fog_kinks_q12
     # An affine texture puts its middle at the middle on the screen, this far from the true place.
-    warps = length_px * depth << 7 > view.warp_q8 * (farthest + nearest)
+    warps = min(span_px, _ENDLESS_PX) * depth << 7 > view.warp_q8 * (farthest + nearest)
     if view.ortho_scale_q16:  # Textures are right there, and it is fog that is not linear.
         warps = farthest > view.fog_near_q12 and nearest < view.fog_far_q12 and depth > nearest >> 2
     spans_fog_start = nearest < kinks[0, 0] and farthest > kinks[0, 1]
     spans_fog_end = nearest < kinks[1, 0] and farthest > kinks[1, 1]
     sorts_badly = view.split_deep_faces and depth > max(_SHALLOW_Q12, nearest >> 2)
-    would_be_dropped = not view.cuts and length_px > MAX_EXTENT_Y
+    would_be_dropped = not view.cuts and span_px > MAX_EXTENT_Y
     if warps or spans_fog_start or spans_fog_end or sorts_badly or would_be_dropped:
         return _size_q12(corners) > 4  # Or there is no point between the ends.
     return view.point_light_count > 0 and _could_miss_a_light(view, corners)
@@ -115,12 +107,12 @@ def _urge(view: Record, surface: Record, piece: Record, a: Record, b: Record) ->
     """The length of an edge that must be halved, and 0 for one that must not."""
     edge, tile = (a, b, b, b), surface.skin.levels[0]
     if not piece.by_texels:
-        return _size_q12(edge) if is_too_large(view, edge) else 0
+        return _size_q12(edge) if is_too_large(view, edge, length_px(edge)) else 0
     spans = (abs(a.u_q8 - b.u_q8) >> 8) + tile.width, (abs(a.v_q8 - b.v_q8) >> 8) + tile.height
     in_front = not any_outcode(edge) & BEHIND
     return (
         _size_q12(edge)
-        if max(spans) > 255 and in_front and may_repeat_too_often(surface, edge)
+        if max(spans) > 255 and in_front and may_repeat_too_often(surface, length_px(edge))
         else 0
     )
 
@@ -149,12 +141,12 @@ def _is_parallelogram(corners: Corners) -> bool:
 
 
 @inline
-def _set_corners(piece: Record, corners: Four) -> None:
+def _set_corners(piece: Record, corners: _Indices) -> None:
     piece.corners[0], piece.corners[1], piece.corners[2], piece.corners[3] = corners
 
 
 @inline
-def _replace(pieces: Record, top: int, first: Four, second: Four) -> None:
+def _replace(pieces: Record, top: int, first: _Indices, second: _Indices) -> None:
     copy_record(pieces[top + 1], pieces[top])
     _set_corners(pieces[top], first)
     _set_corners(pieces[top + 1], second)
@@ -221,7 +213,7 @@ def draw_large_face(canvas: Canvas, surface: Record, face: Corners, is_quad: boo
             top, was_split = top + 1, True
         elif (
             not piece.by_texels
-            and may_repeat_too_often(surface, corners)
+            and may_repeat_too_often(surface, length_px(corners))
             and canvas.viewpoint.split_within_q12 > depth_range(corners)[0]
         ):
             piece.by_texels = True

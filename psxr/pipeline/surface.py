@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from psxr.assets.mesh import Color
 from psxr.assets.textures import Level, Placement
 from psxr.gpu.packets import Blend
-from psxr.pipeline.records import Record, record_type
+from psxr.jit.read_only import read_only
+from psxr.pipeline.records import LANES, Record, record_type
 from psxr.pipeline.view import FogMode
 
 OPAQUE = -1  # In place of a Blend.
@@ -48,8 +49,8 @@ SURFACE = record_type(
     lighting="i4",
     fogging="i4",
     blend="i4",
-    tint_q16=("i4", 3),  # From a vertex's colour to its albedo.
-    emissive=("i4", 3),
+    tint_q16=LANES,  # From a vertex's colour to its albedo.
+    emissive=LANES,
     sort_bias_q12="i8",
     averages="?",  # Where it repeats too often to be drawn, its mean colour will do.
     mean_color=("i4", 3),
@@ -57,6 +58,7 @@ SURFACE = record_type(
     skin=SKIN,
     fog_skin=SKIN,  # The copy that QUICK, MASKED or OVERLAID needs.
 )
+read_only(SURFACE)
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,8 @@ def choose_fogging(finish: Finish, fog: FogMode, placement: Placement | None) ->
 def set_surface(surface: Record, finish: Finish, fog: FogMode, placement: Placement | None) -> None:
     full = 255 if placement is None else 128  # The GPU draws texel * colour / 128.
     fogging = choose_fogging(finish, fog, placement)
-    surface["tint_q16"] = [(channel * full << 16) // (255 * 255) for channel in finish.color]
-    surface["emissive"] = [channel * full // 255 for channel in finish.emissive]
+    surface["tint_q16"][:3] = [(channel * full << 16) // (255 * 255) for channel in finish.color]
+    surface["emissive"][:3] = [channel * full // 255 for channel in finish.emissive]
     surface["lighting"], surface["fogging"] = finish.lighting, fogging
     surface["blend"] = OPAQUE if finish.blend is None else finish.blend
     surface["double_sided"], surface["backdrop"] = finish.double_sided, finish.backdrop

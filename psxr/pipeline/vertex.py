@@ -1,8 +1,11 @@
 """A vertex on its way through the pipeline, and its projection."""
 
+from typing import Any
+
 from psxr import gte
 from psxr.fixed import Vector, subtract
 from psxr.jit import inline
+from psxr.jit.simd import Number, largest, smallest
 from psxr.pipeline.records import Floats, Record, float_cross, record_type
 from psxr.pipeline.view import NEAR_Q12
 
@@ -11,24 +14,26 @@ LEFT, RIGHT, ABOVE, BELOW, BEHIND, TOO_FAR, PAST_GUARD = (1 << bit for bit in ra
 UNSEEN = LEFT | RIGHT | ABOVE | BELOW | BEHIND | TOO_FAR
 NEEDS_CUT = BEHIND | PAST_GUARD
 
+# Fields that are read together share a row of 16 bytes.
 VERTEX = record_type(
-    outcode="i4",
-    shaded_for="i4",  # The side that the colours were worked out for: 1, -1 or 0 for none yet.
     sx="i8",
     sy="i8",
-    x="i8",  # View space, 20.12: +X right, +Y down, +Z into the screen.
-    y="i8",
-    z="i8",
     u_q8="i4",
     v_q8="i4",
-    albedo=("i2", 3),  # 8 bits a channel; on a texture, 128 leaves texels as they are.
-    normal_q12=("i2", 3),  # View space.
     color="i4",  # Lit and fogged, as in a packet.
     haze="i4",  # The colour of the pass that adds fog.
     fog_q12="i4",
     nearness="i4",  # Only for the depth buffer.
+    outcode="i4",
+    shaded_for="i4",  # The side that the colours were worked out for: 1, -1 or 0 for none yet.
+    x="i8",  # View space, 20.12: +X right, +Y down, +Z into the screen.
+    y="i8",
+    z="i8",
+    albedo=("i2", 4),  # 8 bits a channel; on a texture, 128 leaves texels as they are.
+    normal_q12=("i2", 8),  # View space.
 )
 
+Four = Any  # An I32X4 with a lane for each corner.
 Corners = tuple[Record, Record, Record, Record]  # A B / C D. A triangle repeats C.
 
 
@@ -90,16 +95,16 @@ def project(view: Record, vertex: Record, point: Vector) -> None:
 
 
 @inline
-def is_rejected(corners: Corners) -> bool:
+def is_rejected(corners: Corners) -> Number:
     """The trivial reject: are all corners past the same edge of the view?"""
     a, b, c, d = corners
-    return bool(a.outcode & b.outcode & c.outcode & d.outcode & UNSEEN)
+    return a.outcode & b.outcode & c.outcode & d.outcode & UNSEEN != 0
 
 
 @inline
-def any_outcode(corners: Corners) -> int:
+def any_outcode(corners: Corners) -> Number:
     a, b, c, d = corners
-    return int(a.outcode | b.outcode | c.outcode | d.outcode)
+    return a.outcode | b.outcode | c.outcode | d.outcode
 
 
 @inline
@@ -109,11 +114,19 @@ def depth_range(corners: Corners) -> tuple[int, int]:
 
 
 @inline
-def screen_box(corners: Corners) -> tuple[int, int, int, int]:
+def screen_box(corners: Corners) -> tuple[Number, Number, Number, Number]:
     """Left, top, right and bottom."""
     a, b, c, d = corners
-    left, right = min(a.sx, b.sx, c.sx, d.sx), max(a.sx, b.sx, c.sx, d.sx)
-    return left, min(a.sy, b.sy, c.sy, d.sy), right, max(a.sy, b.sy, c.sy, d.sy)
+    left, right = smallest(a.sx, b.sx, c.sx, d.sx), largest(a.sx, b.sx, c.sx, d.sx)
+    return left, smallest(a.sy, b.sy, c.sy, d.sy), right, largest(a.sy, b.sy, c.sy, d.sy)
+
+
+@inline
+def length_px(corners: Corners) -> Number:
+    """About the diagonal of their box on the screen."""
+    left, top, right, bottom = screen_box(corners)
+    width, height = right - left, bottom - top
+    return largest(width, height) + (smallest(width, height) >> 1)
 
 
 @inline

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from psxr.fixed import Matrix, Vector
 from psxr.gpu.packets import MAX_EXTENT_X, MAX_EXTENT_Y
-from psxr.pipeline.records import Record, record_type
+from psxr.jit.read_only import read_only
+from psxr.pipeline.records import LANES, Record, record_type
 from psxr.pipeline.table import TABLE_REACH_Q12
 
 NEAR_Q12 = 128  # The near plane, 1/32 m.
@@ -22,7 +23,7 @@ _FINEST_WARP_Q8 = 64  # Under a quarter of a pixel, snapping moves texels more t
 Rectangle = tuple[int, int, int, int]  # x, y, width, height
 Triple = tuple[float, float, float]
 
-POINT_LIGHT = record_type(position_q12=("i8", 3), color_q12=("i8", 3), range_q12="i8")
+POINT_LIGHT = record_type(position_q12=("i8", 3), color_q12=LANES, range_q12="i8")
 BOUNDS = record_type(left="i8", top="i8", right="i8", bottom="i8")
 
 VIEW = record_type(
@@ -47,7 +48,7 @@ VIEW = record_type(
     draw_mode="i8",  # What DRAW_MODE holds beside the page and the blend.
     marks_pixels="?",  # Quick fog is in use, so all other faces must leave the mask bit set.
     cuts="?",  # Cut faces at the near plane and the guard, where the console would distort them.
-    fog_color=("i8", 3),
+    fog_color=LANES,
     fog_near_q12="i8",
     fog_far_q12="i8",
     fog_dqa="i8",
@@ -56,12 +57,13 @@ VIEW = record_type(
     warp_q8="i8",
     split_within_q12="i8",
     split_deep_faces="?",
-    ambient_q12=("i8", 3),
-    light_directions_q12=("i8", (3, 3)),  # A row a light: towards it, in view space.
-    light_colors_q12=("i8", (3, 3)),  # A column a light.
+    ambient_q12=LANES,
+    light_directions_q12=("i4", (3, 4)),  # A lane a light: towards it, in view space.
+    light_colors_q12=("i4", (3, 4)),  # A light at a time.
     point_light_count="i8",
     point_lights=(POINT_LIGHT, MAX_POINT_LIGHTS),
 )
+read_only(VIEW)
 
 
 class FogMode(enum.Enum):
@@ -131,7 +133,7 @@ def set_fog(view: Record, color: Vector, near: float, far: float, ends_view: boo
     """Fog from `near` to `far` metres. With `ends_view`, nothing is drawn past it."""
     near_q12 = max(round(near * 4096), 1)
     far_q12 = max(round(far * 4096), near_q12 + 1 + near_q12 // 1024)
-    view["fog_color"], view["fog_near_q12"], view["fog_far_q12"] = color, near_q12, far_q12
+    view["fog_color"], view["fog_near_q12"], view["fog_far_q12"] = (*color, 0), near_q12, far_q12
     view["draw_distance_q12"] = far_q12 if ends_view else UNLIMITED
     at_infinity_q20 = (far_q12 << 20) // (far_q12 - near_q12)
     view["fog_dqa"], view["fog_dqb"] = at_infinity_q20 * near_q12, at_infinity_q20
@@ -157,17 +159,21 @@ def set_lights(
     def turned(x: int, y: int, z: int) -> list[int]:
         return [row[0] * x + row[1] * y + row[2] * z >> 12 for row in rotation]
 
-    view["ambient_q12"] = _q12(ambient)
-    directions, colors = view["light_directions_q12"], view["light_colors_q12"].T
+    view["ambient_q12"] = *_q12(ambient), 0
+    directions, colors = view["light_directions_q12"].T, view["light_colors_q12"]
     colors.fill(0)
     for i, light in enumerate(directional):
         x, y, z = _unit_q12(light.towards)
         directions[i] = (x, -y, -z) if light.with_camera else turned(x, y, z)
-        colors[i] = _q12(light.color)
+        colors[i] = *_q12(light.color), 0
     view["point_light_count"] = len(points)
     for i, point in enumerate(points):
         offset = (part - origin for part, origin in zip(_q12(point.position), eye, strict=True))
-        view["point_lights"][i] = turned(*offset), _q12(point.color), max(point.range * 4096, 1)
+        view["point_lights"][i] = (
+            turned(*offset),
+            (*_q12(point.color), 0),
+            max(point.range * 4096, 1),
+        )
 
 
 @functools.lru_cache(maxsize=256)

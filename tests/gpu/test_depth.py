@@ -17,10 +17,7 @@ def companion(words, role, nearness):
     """What lies beside a command. Entries with no meaning are junk."""
     beside, opcode = [77] * len(words), words[0] >> 24
     if opcode < 0x80:
-        stride = 1 + bool(opcode & packets.GOURAUD) + bool(opcode & packets.TEXTURED)
-        beside[0] = role
-        for corner, value in enumerate(nearness):
-            beside[1 + corner * stride] = value
+        beside[: 1 + len(nearness)] = role, *nearness
     return beside
 
 

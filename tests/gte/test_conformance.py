@@ -3,20 +3,46 @@
 import gzip
 import json
 
+import numba
 import pytest
 
 from psxr import gte
+from psxr.fixed import transpose
 from psxr.gte.registers import to_ir
 from psxr.jit import kernel
+from psxr.jit.simd import VectorType, lanes
 
-transform, nclip, average_z, light, shade, depth_cue, cue_channel, saturate = (
+transform, nclip, average_z, shade_channel, depth_cue_channel, cue_channel, saturate = (
     kernel(function.py_func)
     for function in (
         *(gte.transform, gte.nclip, gte.average_z),
-        *(gte.light, gte.shade, gte.depth_cue, gte.cue_channel, to_ir),
+        *(gte.shade, gte.depth_cue, gte.cue, to_ir),
     )
 )
 perspective_saturated = kernel(gte.perspective_saturated.py_func)
+
+WIDE = VectorType(numba.int64, 4)  # The recorded matrices are random, and overflow 32 bits.
+
+
+@kernel
+def light(lights, colors, ambient, normal):
+    (a, b, c), (d, e, f) = transpose(lights), transpose(colors)
+    lit = gte.light(
+        (lanes(WIDE, a), lanes(WIDE, b), lanes(WIDE, c)),
+        (lanes(WIDE, d), lanes(WIDE, e), lanes(WIDE, f)),
+        lanes(WIDE, ambient),
+        lanes(WIDE, normal),
+    )
+    return lit[0], lit[1], lit[2]
+
+
+def shade(color, intensity):
+    return tuple(map(shade_channel, color, intensity))
+
+
+def depth_cue(color, far, t):
+    return tuple(map(depth_cue_channel, color, far, [t] * 3))
+
 
 RGBC, OTZ, IR0, IR1, SXY0, SXY2, SXYP, SZ0, SZ3, RGB0, MAC0, MAC1 = (
     *(6, 7, 8, 9, 12, 14, 15, 16, 19, 20, 24, 25),

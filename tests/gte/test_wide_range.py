@@ -50,4 +50,4 @@ def test_depth_cue_is_a_floored_mix():
     for _ in range(2000):
         color, far, t = tuple(rng.randbytes(3)), tuple(rng.randbytes(3)), rng.randint(0, 4096)
         mix = tuple((c * (4096 - t) + f * t) // 4096 for c, f in zip(color, far, strict=True))
-        assert depth_cue(color, far, t) == mix
+        assert tuple(map(depth_cue, color, far, [t] * 3)) == mix

@@ -12,7 +12,7 @@ from psxr.jit.pointers import advance, load, pinned, pointer, store
 
 @inline
 def clamp(values, low, high):
-    return simd.minimum(simd.maximum(values, low), high)
+    return simd.smallest(simd.largest(values, low), high)
 
 
 @subroutine
