@@ -18,6 +18,7 @@ from psxr.jit.pointers import Pointer, advance, load, pinned, pointer, store
 from psxr.jit.simd import (
     I16,
     I32,
+    I64,
     Vector,
     convert,
     largest,
@@ -28,7 +29,7 @@ from psxr.jit.simd import (
 )
 
 _THIS_BATCH = 1
-_FROM_Q16 = 15  # Leaves the nearness doubled.
+_TO_UPPER_HALF = 17  # From 16 fraction bits to twice the nearness in an int64's upper half.
 _LANE_BITS = 1 << np.arange(state.LANES, dtype=np.int16)
 _PITCH_EXCESS = DEPTH_PITCH - (1 << ROW_SHIFT)
 
@@ -85,8 +86,6 @@ def set_plane(out: Candidate, primitive: Primitive) -> None:
         down = int((to_third * (x1 - x0) - to_second * (x2 - x0)) * scale)
         origin -= across * x0 + down * y0
     out.origin_q16, out.across_q16, out.down_q16 = origin, across, down - (across << ROW_SHIFT)
-    fraction = lane_numbers() * (across & (1 << _FROM_Q16) - 1) >> _FROM_Q16
-    store(pointer(out.ramp), 0, lane_numbers() * (across >> _FROM_Q16) + fraction)
 
 
 @inline
@@ -114,12 +113,13 @@ def keep_nearest(chip: Chip, face: Candidate, start: int, kept: int) -> int:
     """Move what passes the depth test from spans at `start` down to `kept`. Return its end."""
     spans, end, writes = pointer(chip.spans), face.end, chip.visibility == state.SOLID_BY_DEPTH
     origin, across, down = face.origin_q16, face.across_q16, face.down_q16
-    ramp, passed = load(I32, pointer(face.ramp), 0), 0
+    ramp, passed = convert(I64, lane_numbers()) * (across << _TO_UPPER_HALF), 0
     walk = _Walk(start, spans[start], spans[start + 1])
     while walk.span < end:
         skip, after = _step(spans, walk)
         address, y = walk.first + skip, walk.first >> ROW_SHIFT
-        new = ramp + (origin + across * address + down * y >> _FROM_Q16) | _THIS_BATCH
+        exact = ramp + (origin + across * address + down * y << _TO_UPPER_HALF)
+        new = convert(I32, exact >> 32) | _THIS_BATCH
         new = new & convert(I32, lane_mask(walk.remaining >> skip))
         depth = advance(pointer(chip.depth), address + y * _PITCH_EXCESS)
         old = load(I32, depth, 0)

@@ -82,7 +82,6 @@ CANDIDATE = np.dtype(
         ("origin_q16", "i8"),  # Its nearness at VRAM (0, 0), which may wrap,
         ("across_q16", "i8"),  # the step to the next address,
         ("down_q16", "i8"),  # and what a new row adds to that.
-        ("ramp", "i4", LANES),  # What each lane of a block adds.
     ]
 )
 

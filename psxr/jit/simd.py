@@ -39,6 +39,7 @@ class _VectorModel(models.PrimitiveModel):
 extending.register_model(VectorType)(_VectorModel)
 
 U8, I16, I32 = (VectorType(element, 8) for element in (types.uint8, types.int16, types.int32))
+I64 = VectorType(types.int64, 8)
 
 U8X4, I16X4, I32X4 = (VectorType(vector.element, 4) for vector in (U8, I16, I32))
 

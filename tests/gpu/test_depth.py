@@ -186,3 +186,23 @@ def test_more_spans_than_the_buffer_holds_still_find_the_nearest():
     )
 
     assert (gpu.vram[:511, :1023] == 0x7C00).all()
+
+
+def test_a_face_in_front_does_not_change_which_of_two_wins_beside_it():
+    corners = [position(0, 0), position(90, 0), position(0, 90)]
+    rivals = [
+        ([[command(0x20, RED), *corners]], NEW_FACE, [5000, 5037, 5011]),
+        ([[command(0x20, BLUE), position(-3, 0), *corners[1:]]], NEW_FACE, [4998, 5037, 5011]),
+    ]
+    strip = [[command(0x60, GREEN), position(0, 0), position(5, SIZE)]], NEW_FACE, [9000]
+    # These fill the time that it takes for the strip to be marked as covering its pixels.
+    filler = [dot(SIZE - 1, GREEN, 6000)] * 200
+    pictures = []
+    for faces in (rivals, [*rivals, *filler, strip]):
+        gpu = Gpu()
+        gpu.execute(AREA)
+        draw(gpu, faces)
+        pictures.append(gpu.vram[:90, 5:90])
+
+    assert {0x001F, 0x7C00} <= set(pictures[0].flat)
+    assert np.array_equal(*pictures)
