@@ -9,12 +9,12 @@ from psxr.gpu.packets import END
 from psxr.gpu.state import SCOUTS, Chip
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, pointer
-from psxr.jit.simd import smallest, where
 
 Words = NDArray[np.uint32]
 
 WORTH_SCOUTING = 1 << 17  # Words. A smaller arena is in the CPU's cache already.
-_SCOUT_STEPS = 256  # Any more would push the first packets out of the cache again.
+SCOUTING_PACE = 256  # Packets at a time.
+_LEAD = 2048  # Packets. Many more would push the first out of the cache again.
 _LAST_WORD = 12  # Of the longest polygon's packet.
 
 
@@ -35,29 +35,31 @@ def next_packet(heads: Pointer, bucket: int, link: int) -> tuple[int, int]:
     return bucket, link
 
 
+@inline
+def start_scouts(chip: Chip, source: Source) -> None:
+    chip.scouted_bucket = len(source.heads)
+    for i in range(SCOUTS):
+        pointer(chip.scouts)[i] = END
+    scout(chip, source, _LEAD)
+
+
 @subroutine
-def scout(chip: Chip, source: Source, bucket: int) -> int:
-    """Bring the chains from `bucket` down into the CPU's cache. Return the lowest one's bucket.
+def scout(chip: Chip, source: Source, packets: int) -> None:
+    """Bring more packets into the CPU's cache, by reading them: it ignores many prefetches.
 
     One chain alone waits for memory at every link. Several side by side share those waits.
     """
-    words, links = pointer(source.words), pointer(chip.scouts)
-    nearness, touched = pointer(source.nearness), 0
-    bucket += 1
-    for i in range(SCOUTS):
-        bucket, links[i] = next_packet(pointer(source.heads), bucket, END)
-    for _ in range(_SCOUT_STEPS):
-        moving = False
+    words, nearness, links = pointer(source.words), pointer(source.nearness), pointer(chip.scouts)
+    bucket, read, limit = chip.scouted_bucket, 0, len(source.words) - _LAST_WORD
+    for _ in range(packets // SCOUTS):
         for i in range(SCOUTS):
-            inside = links[i] < len(source.words)
-            link = where(inside, links[i], 0)
-            last = smallest(link + _LAST_WORD, len(source.words) - 1)
-            touched ^= words[last]
-            if len(source.nearness):
-                touched ^= nearness[link] ^ nearness[last]
-            links[i] = where(inside, words[link], END)
-            moving |= inside
-        if not moving:
-            break
-    links[0] = touched  # Keeps the reads. The CPU ignores prefetches of pages that it has not met.
-    return bucket
+            link = links[i]
+            if link >= limit:
+                bucket, link = next_packet(pointer(source.heads), bucket, END)
+            if link < limit:
+                read ^= words[link + _LAST_WORD]
+                if len(source.nearness):
+                    read ^= nearness[link + 1] ^ nearness[link + 5]
+                link = words[link]
+            links[i] = link
+    chip.scouted_bucket, chip.scouted_words = bucket, read

@@ -5,7 +5,15 @@ from numpy.typing import NDArray
 
 from psxr.gpu import corners, depth, packets, primitives, state, textures, transfers
 from psxr.gpu.batch import draw_batch
-from psxr.gpu.chains import WORTH_SCOUTING, Source, Words, next_packet, scout
+from psxr.gpu.chains import (
+    SCOUTING_PACE,
+    WORTH_SCOUTING,
+    Source,
+    Words,
+    next_packet,
+    scout,
+    start_scouts,
+)
 from psxr.gpu.packets import END, LINK_WORDS
 from psxr.gpu.state import Chip
 from psxr.jit import inline, kernel, subroutine
@@ -44,7 +52,9 @@ def _length(words: Pointer, available: int, y_mask: int) -> int:
         return 0
     opcode = words[0] >> 24
     length: int = pointer(LENGTHS)[opcode]
-    if opcode & (_FAMILY | packets.POLYLINE) == packets.LINE | packets.POLYLINE:
+    if opcode < packets.LINE:
+        pass
+    elif opcode & (_FAMILY | packets.POLYLINE) == packets.LINE | packets.POLYLINE:
         while length < available and words[length] & _POLYLINE_END_BITS != _POLYLINE_END:
             length += 2 if opcode & packets.GOURAUD else 1
         length += 1
@@ -57,11 +67,16 @@ def _length(words: Pointer, available: int, y_mask: int) -> int:
 @subroutine
 def _start_batch(chip: Chip) -> None:
     if chip.queued:
+        if chip.visibility == state.SOLID_BY_DEPTH:
+            depth.test_all(chip)
         draw_batch(chip)
         if chip.visibility == state.SOLID_BY_DEPTH:
             depth.end_batch(chip)
     textures.make_room(chip)
-    textures.before_write(chip, textures.drawing_area(chip))
+    x, y, width, height = area = textures.drawing_area(chip)
+    textures.before_write(chip, area)
+    chip.packed_area[0] = corners.from_word(0, corners.pack(x, y))
+    chip.packed_area[1] = packets.position(width, height)
     chip.registers.accepting, chip.bound.request = True, 0
 
 
@@ -114,15 +129,17 @@ def _run_other(chip: Chip, words: Pointer, nearness: Pointer, length: int) -> bo
 def _run_commands(chip: Chip, source: Source) -> int:
     words, nearness, size = pointer(source.words), pointer(source.nearness), len(source.words)
     bucket, link, linked = len(source.heads), END, len(source.heads) > 0
-    at, scouted = 0, bucket if size >= WORTH_SCOUTING else 0
+    at, scouting = 0, linked and size >= WORTH_SCOUTING
+    if scouting:
+        start_scouts(chip, source)
     commands = chip.bound.request = 0
     while commands <= size:  # Only a chain that loops has more commands than words.
         if linked:
             bucket, link = next_packet(pointer(source.heads), bucket, link)
             if link == END:
                 return FINISHED
-            if bucket < scouted:
-                scouted = scout(chip, source, bucket)
+            if commands % SCOUTING_PACE == 0 and scouting:
+                scout(chip, source, SCOUTING_PACE)
             at = link + LINK_WORDS
         elif at == size:
             return FINISHED
@@ -148,10 +165,9 @@ def _run_commands(chip: Chip, source: Source) -> int:
 def run(chips: NDArray[np.void], words: Words, heads: Words, nearness: NDArray[np.int32]) -> int:
     """Run a `Source`. Return FINISHED, or the index of the command that could not be read."""
     chip = chips[0]
-    chip.visibility, chip.blended_waiting = state.BY_ORDER, False
+    chip.visibility, chip.blended_waiting, chip.tests_all = state.BY_ORDER, False, False
     if len(nearness):
         chip.visibility = state.SOLID_BY_DEPTH
-        depth.clear(chip)
         copy_record(chip.saved_registers, chip.registers)
     while True:
         stop = _run_commands(chip, Source(words, heads, nearness))
@@ -161,7 +177,7 @@ def run(chips: NDArray[np.void], words: Words, heads: Words, nearness: NDArray[n
             return stop
         # Blended faces need the depth of every solid one. If they have left the queue by then,
         # the table is walked again.
-        chip.visibility = state.BLENDED_BY_DEPTH
+        chip.visibility, chip.tests_all = state.BLENDED_BY_DEPTH, True
         if not some_are_gone:
             chip.queued = last_batch
             draw_batch(chip)

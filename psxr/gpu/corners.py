@@ -1,7 +1,7 @@
 """A point on the screen as one integer. Such corners sort by y, and an offset is one addition."""
 
 from psxr.jit import inline
-from psxr.jit.simd import smallest
+from psxr.jit.simd import Number, Vector, greatest, least
 
 _X_BIAS = 0x8000
 _BITS, _SIGNS = 0x07FF07FF, 0x04000400  # Of a position word.
@@ -14,7 +14,7 @@ def pack(x: int, y: int) -> int:
 
 
 @inline
-def from_word(word: int, offset: int) -> int:
+def from_word(word: Number, offset: int) -> Number:
     """The corner in a position word, whose halves have 11 signed bits."""
     return ((word ^ _SIGNS) & _BITS) + (offset + _X_BIAS - _SIGNS)
 
@@ -25,9 +25,14 @@ def unpack(corner: int) -> tuple[int, int]:
 
 
 @inline
-def top_left(a: int, b: int, c: int) -> int:
-    """The first corner of the box around three."""
-    return smallest(a, b, c) & ~0xFFFF | smallest(a & 0xFFFF, b & 0xFFFF, c & 0xFFFF)
+def top_left(points: Vector) -> int:
+    """The first corner of the box around those in a vector."""
+    return int(least(points) & ~0xFFFF | least(points & 0xFFFF))
+
+
+@inline
+def bottom_right(points: Vector) -> int:
+    return int(greatest(points) & ~0xFFFF | greatest(points & 0xFFFF))
 
 
 @inline

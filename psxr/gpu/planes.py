@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from numba import uint16, uint32
 
-from psxr.gpu import corners, packets, spans, state
+from psxr.gpu import corners, packets, shapes, spans, state
 from psxr.gpu.state import ROW_SHIFT, Chip, Primitive, Weights
 from psxr.jit import inline, int64
 from psxr.jit.pointers import Pointer, advance, as_bytes, load, pointer
-from psxr.jit.simd import I16, Vector, bit_length, convert, join, opaque, settled, where
+from psxr.jit.simd import I16, I32, Vector, bit_length, convert, join, opaque, settled, splat, where
 
 COLOR, U, V, FOG = 0, 3, 4, 5  # Bytes of a corner's attributes.
 
@@ -54,26 +54,29 @@ def _reciprocal(divisor: int) -> tuple[int, int]:
 
 
 @inline
-def set_weights(out: Weights, primitive: Primitive) -> None:
-    """Weigh a primitive that covers at least one pixel."""
-    points, across, down = pointer(primitive.corners), pointer(out.across), pointer(out.down)
+def set_weights(out: Weights, primitive: Primitive, half: int) -> int:
+    """Weigh a half of a primitive that covers at least one pixel. Return the most that it can."""
+    points = advance(pointer(primitive.corners), half)
+    across, down, out.half = pointer(out.across), pointer(out.down), half
     x0, y0 = corners.unpack(points[0])
     x1, y1 = corners.unpack(points[1])
     x2, y2 = corners.unpack(points[2])
     if not primitive.style & (state.RECTANGLE | state.LINE):
-        scale, out.shift = _reciprocal(corners.twice_area(points[0], points[1], points[2]))
+        twice_area = corners.twice_area(points[0], points[1], points[2])
+        scale, out.shift = _reciprocal(twice_area)
         across[0], across[1] = (y2 - y0) * scale, (y0 - y1) * scale
         down[0], down[1] = (x0 - x2) * scale, (x1 - x0) * scale
         # The console measures from the leftmost corner, which shows in the rounding.
         out.anchor = where(x1 <= x0, where(x2 <= x1, 2, 1), where(x2 < x0, 2, 0))
-        return
+        return abs(twice_area) + 2  # By Pick's theorem.
     across[0] = across[1] = down[0] = down[1] = out.shift = out.anchor = 0
     if primitive.style & state.LINE:
-        out.anchor, steps = spans.line_ends(primitive)
+        out.anchor, steps = shapes.line_ends(primitive)
         if abs(x1 - x0) < steps:
             down[0], out.shift = _reciprocal(y1 - y0)
         elif steps:
             across[0], out.shift = _reciprocal(x1 - x0)
+    return packets.VRAM_WIDTH * state.MAX_VRAM_HEIGHT
 
 
 @inline
@@ -83,9 +86,19 @@ def _step(weights: Pointer, changes: tuple[int, int], shift: int) -> int:
 
 
 @inline
+def _attributes(primitive: Primitive, weights: Weights) -> Pointer:
+    return advance(pointer(primitive.attributes), weights.half)
+
+
+@inline
+def _anchor(primitive: Primitive, weights: Weights) -> int:
+    return int(pointer(primitive.corners)[weights.half + weights.anchor])
+
+
+@inline
 def _attribute(primitive: Primitive, weights: Weights, attribute: int) -> Plane:
     """One attribute's plane, starting at the anchor."""
-    values = advance(as_bytes(pointer(primitive.attributes)), attribute)
+    values = advance(as_bytes(_attributes(primitive, weights)), attribute)
     changes = values[8] - values[0], values[16] - values[0]
     across = _step(pointer(weights.across), changes, weights.shift)
     down = _step(pointer(weights.down), changes, weights.shift)
@@ -99,27 +112,32 @@ def _stack(low: Plane, high: Plane, shift: int) -> Plane:
 
 
 @inline
-def _by_address(plane: Plane, corner: int) -> Plane:
-    """Make a plane that starts at `corner` ready for `_value_at`. Its start may wrap."""
+def by_address(plane: Plane, corner: int) -> Plane:
+    """Make a plane that starts at `corner` ready for `value_at`. Its start may wrap."""
     x, y = corners.unpack(corner)
     start = plane.start - plane.across * x - plane.down * y
     return Plane(settled(start), plane.across, settled(plane.down - (plane.across << ROW_SHIFT)))
 
 
 @inline
-def _value_at(plane: Plane, address: int) -> int:
+def value_at(plane: Plane, address: int) -> int:
     return plane.start + plane.across * address + plane.down * (address >> ROW_SHIFT)
 
 
 @inline
 def gradient_of(primitive: Primitive, weights: Weights, first: int) -> Gradient:
+    values = _attributes(primitive, weights)
+    if not (values[0] ^ values[1] | values[0] ^ values[2]) >> 8 * first & 0xFFFFFF:
+        color, level = values[0] >> 8 * first, splat(I32, 0)
+        start = color & 0xFF | (color & 0xFF00) << 12 | (color & 0xFF0000) << 24
+        return Gradient(Plane(start << 16, 0, 0), (level, level, level))
     red, green = _attribute(primitive, weights, first), _attribute(primitive, weights, first + 1)
     blue = _attribute(primitive, weights, first + 2)
     plane = _stack(red, _stack(green, blue, _CHANNEL_BITS), _CHANNEL_BITS)
     plane = Plane(plane.start << 4, plane.across << 4, plane.down << 4)
     steps = spans.lane_numbers() << 4
     return Gradient(
-        _by_address(plane, pointer(primitive.corners)[weights.anchor]),
+        by_address(plane, _anchor(primitive, weights)),
         (steps * red.across, steps * green.across, steps * blue.across),
     )
 
@@ -133,12 +151,19 @@ def _ramp(ramp_q16: Vector, start_q16: int) -> Vector:
 @inline
 def colors(gradient: Gradient, address: int) -> Channels:
     """The colours of a block whose first pixel is inside the primitive."""
-    start, (red, green, blue) = _value_at(gradient.plane, address), gradient.ramps_q16
+    start, (red, green, blue) = value_at(gradient.plane, address), gradient.ramps_q16
     return (
         _ramp(red, start),
         _ramp(green, start >> _CHANNEL_BITS),
         _ramp(blue, start >> 2 * _CHANNEL_BITS),
     )
+
+
+@inline
+def channels(values: Vector) -> Channels:
+    """The colours in a gradient's values at eight pixels."""
+    red, green = convert(I16, values >> 16), convert(I16, values >> 16 + _CHANNEL_BITS)
+    return red & 255, green & 255, convert(I16, values >> 16 + 2 * _CHANNEL_BITS) & 255
 
 
 @inline
@@ -149,10 +174,18 @@ def sampler_of(chip: Chip, primitive: Primitive, weights: Weights) -> Sampler:
         v = Plane(v.start, v.across, -_ONE_Q12 if primitive.style & packets.FLIP_Y else _ONE_Q12)
     shift, uv_mask = _V_SHIFT + (primitive.texels.width_log2 & 15), int64(primitive.texels.uv_mask)
     return Sampler(
-        _by_address(_stack(u, v, shift), pointer(primitive.corners)[weights.anchor]),
+        by_address(_stack(u, v, shift), _anchor(primitive, weights)),
         advance(pointer(chip.texels), primitive.texels.first),
         uv_mask & 255 | uv_mask >> 8 << shift,
     )
+
+
+@inline
+def texel_at(sampler: Sampler, uv: int) -> int:
+    whole = uv >> 12 & sampler.mask
+    # Kept apart from the rest, the cut to 32 bits becomes a free part of the load.
+    index = int64(opaque(uint32(opaque(whole | whole >> _V_SHIFT))))
+    return int64(load(uint16, sampler.texels, index))
 
 
 @inline
@@ -160,10 +193,7 @@ def _four_texels(sampler: Sampler, uv: int) -> tuple[int, int]:
     """Texels side by side in an integer, and the `uv` that follows them."""
     texels = 0
     for i in range(4):
-        whole = uv >> 12 & sampler.mask
-        # Kept apart from the rest, the cut to 32 bits becomes a free part of the load.
-        index = int64(opaque(uint32(opaque(whole | whole >> _V_SHIFT))))
-        texels |= int64(load(uint16, sampler.texels, index)) << 16 * i
+        texels |= texel_at(sampler, uv) << 16 * i
         uv += sampler.plane.across
     return texels, uv
 
@@ -171,6 +201,6 @@ def _four_texels(sampler: Sampler, uv: int) -> tuple[int, int]:
 @inline
 def sample(sampler: Sampler, address: int) -> Vector:
     """The texels of a block. Scalar registers find them, since shading keeps the vectors busy."""
-    low, uv = _four_texels(sampler, _value_at(sampler.plane, address))
+    low, uv = _four_texels(sampler, value_at(sampler.plane, address))
     high, _ = _four_texels(sampler, uv)
     return join(I16, low, high)

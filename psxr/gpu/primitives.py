@@ -8,31 +8,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psxr.gpu import corners, packets, state, textures
+from psxr.gpu import corners, packets, state, textures, tiles
 from psxr.gpu.state import BLEND_SHIFT, Chip, Primitive
 from psxr.jit import inline, int64, subroutine
-from psxr.jit.pointers import Pointer, advance, copy_record, pointer
-from psxr.jit.simd import lowest_bit, where
+from psxr.jit.pointers import Pointer, advance, copy_record, load, pointer, store
+from psxr.jit.simd import I32X4, Vector, interleave, lanes, lowest_bit, splat, union, where
 
 _COLOR = 0xFFFFFF
 _NEUTRAL = 0x808080  # Modulating by this, undithered, leaves a texel as it is.
-_UV_SHIFT, _FOG_SHIFT = 24, 40  # Within a corner's attributes.
+_UV_SHIFT = 24  # Within a corner's attributes.
 _BLEND_MODE = 3 << BLEND_SHIFT
 _ADDS_TEXTURE = (
     state.TEXTURED | state.MIXES | state.BLENDED | packets.Blend.ADD.value << BLEND_SHIFT
 )
-_MODULATED = packets.POLYGON | packets.GOURAUD | packets.TEXTURED
+_SHADED = packets.POLYGON | packets.GOURAUD
+_MODULATED = _SHADED | packets.TEXTURED
+_FREE_BITS = packets.QUAD | packets.BLENDED
 _SIDES = np.array([0, 1, 8, 16])
-
-Four = tuple[int, int, int, int]
 
 
 class _Polygon(NamedTuple):
-    """A triangle repeats its last corner."""
+    """A lane for each corner. A triangle repeats its last."""
 
-    corners: Four
-    attributes: Four
-    triangles: int
+    corners: Vector
+    colors: Vector
+    uvs: Vector
 
 
 @inline
@@ -56,9 +56,8 @@ def _role(chip: Chip, nearness: Pointer) -> int:
 
 
 @inline
-def _commit(chip: Chip, count: int) -> None:
-    chip.last_pass = chip.queued
-    chip.queued += count
+def _commit(chip: Chip) -> None:
+    chip.queued += 1
     if chip.queued >= state.BATCH_PRIMITIVES:
         chip.registers.accepting = False
 
@@ -104,145 +103,131 @@ def _corner_words(opcode: int) -> int:
 
 
 @inline
-def _read_corner(opcode: int, words: Pointer, at: int, offset: int) -> tuple[int, int]:
-    """The position and attributes of the corner that is `at` words after the first."""
-    color = words[where(opcode & packets.GOURAUD != 0, at, 0)] & _COLOR
-    uv = words[at + 1 + (opcode & packets.TEXTURED != 0)] & 0xFFFF  # Unused if untextured.
-    color = where(_is_raw(opcode), _NEUTRAL, color)
-    return corners.from_word(words[at + 1], offset), color | uv << _UV_SHIFT
+def _last_corner(opcode: int) -> int:
+    return 2 + (opcode & packets.QUAD != 0)
+
+
+@inline
+def _of_corners(opcode: int, words: Pointer) -> Vector:
+    """The first word, and the same word of each other corner."""
+    stride, last = _corner_words(opcode), _last_corner(opcode)
+    return lanes(I32X4, (words[0], words[stride], words[2 * stride], words[last * stride]))
 
 
 @inline
 def _read_polygon(opcode: int, words: Pointer, offset: int) -> _Polygon:
-    stride, triangles = _corner_words(opcode), 1 + (opcode & packets.QUAD != 0)
-    p0, a0 = _read_corner(opcode, words, 0, offset)
-    p1, a1 = _read_corner(opcode, words, stride, offset)
-    p2, a2 = _read_corner(opcode, words, 2 * stride, offset)
-    p3, a3 = _read_corner(opcode, words, (triangles + 1) * stride, offset)
-    return _Polygon((p0, p1, p2, p3), (a0, a1, a2, a3), triangles)
+    colors, uvs = splat(I32X4, words[0]), splat(I32X4, 0)
+    if _is_raw(opcode):
+        colors = splat(I32X4, _NEUTRAL)
+    elif opcode & packets.GOURAUD:
+        colors = _of_corners(opcode, words)
+    if opcode & packets.TEXTURED:
+        uvs = _of_corners(opcode, advance(words, 2))
+    points = corners.from_word(_of_corners(opcode, advance(words, 1)), offset)
+    return _Polygon(points, colors & _COLOR, uvs)
 
 
 @inline
-def _set_triangle(primitive: Primitive, polygon: _Polygon, first: int, style: int) -> None:
-    for i in range(3):
-        pointer(primitive.corners)[i] = polygon.corners[first + i]
-        pointer(primitive.attributes)[i] = polygon.attributes[first + i]
-    primitive.style, primitive.next_pass = style, 0
+def _set_attributes(out: Primitive, polygon: _Polygon, fogs: Vector) -> None:
+    low, high = polygon.colors | polygon.uvs << _UV_SHIFT, polygon.uvs >> 8 & 0xFF | fogs << 8
+    store(pointer(out.attributes), 0, interleave((low, high)))
 
 
 @inline
-def _fuse_fog(chip: Chip, polygon: _Polygon, style: int) -> bool:
+def _fuse_fog(chip: Chip, base: Primitive, polygon: _Polygon, style: int) -> bool:
     """Fold an additive textured polygon into an opaque plain one just before it, if they match."""
-    base = advance(pointer(chip.primitives), chip.last_pass)
-    first, last = base[0], base[polygon.triangles - 1]
-    a, b, c, d = polygon.corners
-    if first.style & ~state.LATER_PASS != style & state.DITHERED:
+    if base.style & ~state.LATER_PASS != style & (state.DITHERED | state.QUAD):
         return False
-    drawn = pointer(first.corners)
-    if (drawn[0] != a) | (drawn[1] != b) | (drawn[2] != c) | (pointer(last.corners)[2] != d):
+    if union(load(I32X4, pointer(base.corners), 0) ^ polygon.corners):
         return False
+    points, fogs = pointer(base.corners), pointer(base.attributes)
+    a, b, c, d = points[0], points[1], points[2], points[3]
     if corners.twice_area(b, c, a) * corners.twice_area(b, c, d) > 0:
         return False  # The halves of a folded quad overlap, so the order of all four shows.
-    for triangle in range(polygon.triangles):
-        attributes = pointer(base[triangle].attributes)
-        for i in range(3):
-            attributes[i] = attributes[i] << _FOG_SHIFT | polygon.attributes[triangle + i]
-        base[triangle].style |= state.TEXTURED | state.FOGGED
-        copy_record(base[triangle].texels, chip.bound.texels)
+    _set_attributes(base, polygon, lanes(I32X4, (fogs[0], fogs[1], fogs[2], fogs[3])))
+    base.style |= state.TEXTURED | state.FOGGED
+    copy_record(base.texels, chip.bound.texels)
     return True
 
 
 @inline
-def _record_depth(chip: Chip, opcode: int, nearness: Pointer, follows: bool) -> None:
-    """Give the polygon being queued its nearness, and link it to the pass that it follows."""
-    triangles = 1 + (opcode & packets.QUAD != 0)
-    for triangle in range(triangles):
-        primitive = pointer(chip.primitives)[chip.queued + triangle]
-        for i in range(3):
-            pointer(primitive.nearness)[i] = nearness[1 + triangle + i]
-        if follows:
-            pointer(chip.primitives)[chip.last_pass + triangle].next_pass = triangles
-            primitive.style |= state.LATER_PASS
-        elif nearness[0] == packets.UNTESTED:
-            primitive.style |= state.UNTESTED
+def _record_depth(chip: Chip, opcode: int, nearness: Pointer, follows: bool) -> int:
+    """Keep the nearness of the polygon being queued. Return what that adds to its style."""
+    out = advance(pointer(chip.nearness), 4 * chip.queued)
+    store(
+        out,
+        0,
+        lanes(I32X4, (nearness[1], nearness[2], nearness[3], nearness[1 + _last_corner(opcode)])),
+    )
+    if not follows:
+        return state.UNTESTED * (nearness[0] == packets.UNTESTED)
+    before = pointer(chip.primitives)[chip.queued - 1]
+    before.style = before.style & ~state.RECTANGLE | state.HAS_NEXT_PASS
+    return state.LATER_PASS | before.style & state.UNTESTED
 
 
 @inline
-def _is_box(chip: Chip, polygon: _Polygon, nearness: Pointer) -> bool:
+def _is_box(chip: Chip, points: Vector, nearness: Pointer) -> bool:
     """Whether a flat quad, such as a particle, can be drawn sooner as one rectangle."""
-    a, b, c, d = polygon.corners
+    a, b, c, d = points[0], points[1], points[2], points[3]
     (x0, y0), (x1, y1), (x2, y2) = corners.unpack(a), corners.unpack(b), corners.unpack(c)
     upright = (y0 == y1) & (x0 == x2) | (x0 == x1) & (y0 == y2)
     fits = (abs(x2 - x1) <= packets.MAX_EXTENT_X) & (abs(y2 - y1) <= packets.MAX_EXTENT_Y)
-    if not (upright & fits & (a + d == b + c) & (polygon.triangles == 2)):
+    if not (upright & fits & (a + d == b + c)):
         return False
     by_order = chip.visibility == state.BY_ORDER
     return bool(by_order or nearness[1] == nearness[2] == nearness[3] == nearness[4])
 
 
 @inline
-def _split_box(chip: Chip) -> None:
-    """If the last quad became a rectangle, restore its triangles for another pass to share."""
-    last = pointer(chip.primitives)[chip.last_pass]
-    if last.style & state.RECTANGLE:
-        last.style &= ~state.RECTANGLE
-        chip.queued += 1
-
-
-@inline
 def _queue_polygon(chip: Chip, opcode: int, words: Pointer, nearness: Pointer) -> bool:
-    registers = chip.registers
+    registers, primitives = chip.registers, pointer(chip.primitives)
     polygon = _read_polygon(opcode, words, registers.offset)
-    follows = _role(chip, nearness) == packets.NEXT_PASS and chip.passes_left > 0
-    if follows:
-        _split_box(chip)
-    alike = chip.queued - chip.last_pass == polygon.triangles
-    follows &= alike
+    quad = state.QUAD * (opcode & packets.QUAD != 0)
+    follows = (
+        _role(chip, nearness) == packets.NEXT_PASS
+        and chip.passes_left > 0
+        and primitives[chip.queued - 1].style & state.QUAD == quad
+    )
     if not (registers.accepting or follows):
         return False
 
-    out = advance(pointer(chip.primitives), chip.queued)
     shaded = opcode & (packets.GOURAUD | packets.TEXTURED) != 0
     if opcode & packets.TEXTURED:
-        region = 0
-        for attributes in polygon.attributes:
-            region |= textures.cell(attributes >> _UV_SHIFT)
-        region = textures.through_window(chip, region)
+        region = textures.through_window(chip, textures.cells(polygon.uvs))
         if not _bind_for_polygon(chip, opcode, words, region):
             return False
-        style = chip.bound.style | _texture_style(chip, region)
+        style = chip.bound.style | _texture_style(chip, region) | quad
     else:
-        style = _style(chip, opcode, shaded)
+        style = _style(chip, opcode, shaded) | quad
 
     chip.passes_left = (chip.passes_left if follows else state.MAX_PASSES) - 1
-    adds_texture = style & ~(state.DITHERED | state.HAS_HOLES) == _ADDS_TEXTURE
-    may_fuse = adds_texture and alike and (follows or chip.visibility == state.BY_ORDER)
-    if may_fuse and _fuse_fog(chip, polygon, style):
+    adds_texture = style & ~(state.DITHERED | state.HAS_HOLES | state.QUAD) == _ADDS_TEXTURE
+    may_fuse = adds_texture and (follows or (chip.visibility == state.BY_ORDER and chip.queued > 0))
+    if may_fuse and _fuse_fog(chip, primitives[chip.queued - 1], polygon, style):
         return True
-    _set_triangle(out[0], polygon, 0, style)
-    copy_record(out[0].texels, chip.bound.texels)
-    if polygon.triangles == 2:
-        _set_triangle(out[1], polygon, 1, style)
-        copy_record(out[1].texels, chip.bound.texels)
+    out = primitives[chip.queued]
+    store(pointer(out.corners), 0, polygon.corners)
+    _set_attributes(out, polygon, splat(I32X4, 0))
+    copy_record(out.texels, chip.bound.texels)
     if chip.visibility != state.BY_ORDER:
-        _record_depth(chip, opcode, nearness, follows)
-    if not shaded and not follows and _is_box(chip, polygon, nearness):
-        out[0].style |= state.RECTANGLE
-        _commit(chip, 1)
-    else:
-        _commit(chip, polygon.triangles)
+        style |= _record_depth(chip, opcode, nearness, follows)
+    if quad and not shaded and not follows and _is_box(chip, polygon.corners, nearness):
+        style |= state.RECTANGLE
+    out.style = style
+    tiles.fit(out, polygon.corners, pointer(chip.packed_area))
+    _commit(chip)
     return True
 
 
 @inline
 def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
     opcode = words[0] >> 24
-    blended, kind = opcode & packets.BLENDED, opcode & ~packets.BLENDED
     # The commonest layouts get copies of their own, in which LLVM knows where each word is.
-    if kind == _MODULATED:
-        return _queue_polygon(chip, _MODULATED | blended, words, nearness)
-    if kind == _MODULATED | packets.QUAD:
-        return _queue_polygon(chip, _MODULATED | packets.QUAD | blended, words, nearness)
+    if opcode & ~_FREE_BITS == _MODULATED:
+        return _queue_polygon(chip, _MODULATED | opcode & _FREE_BITS, words, nearness)
+    if opcode & ~_FREE_BITS == _SHADED:
+        return _queue_polygon(chip, _SHADED | opcode & _FREE_BITS, words, nearness)
     return _queue_polygon(chip, opcode, words, nearness)
 
 
@@ -258,7 +243,8 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
     registers, opcode = chip.registers, words[0] >> 24
     if not registers.accepting:
         return False
-    corner, attributes = _read_corner(opcode, words, 0, registers.offset)
+    corner = corners.from_word(words[1], registers.offset)
+    attributes = _NEUTRAL if _is_raw(opcode) else words[0] & _COLOR
     width = height = pointer(_SIDES)[(opcode & packets.FIXED_SIZE) >> 3]
     if width == 0:
         size = words[3 if opcode & packets.TEXTURED else 2]
@@ -267,9 +253,10 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
     out, mode = pointer(chip.primitives)[chip.queued], registers.draw_mode
     style = _style(chip, opcode, False) | state.RECTANGLE
     if opcode & packets.TEXTURED:
+        uv = words[2] & 0xFFFF
         if mode & packets.FLIP_X:
-            attributes |= 1 << _UV_SHIFT  # The console starts a mirrored row at an odd texel.
-        uv = attributes >> _UV_SHIFT
+            uv |= 1  # The console starts a mirrored row at an odd texel.
+        attributes |= uv << _UV_SHIFT
         u0, u1 = _sprite_ends(uv & 255, width, mode & packets.FLIP_X)
         v0, v1 = _sprite_ends(uv >> 8, height, mode & packets.FLIP_Y)
         region = textures.cell(u0 | v0 << 8) | textures.cell(u1 | v1 << 8)
@@ -279,14 +266,15 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
         copy_record(out.texels, chip.bound.texels)
         style |= _texture_style(chip, region) | mode & state.FLIPS
     if chip.visibility != state.BY_ORDER:
-        for i in range(3):
-            pointer(out.nearness)[i] = nearness[1]
+        store(pointer(chip.nearness), 4 * chip.queued, splat(I32X4, nearness[1]))
         style |= state.UNTESTED if nearness[0] == packets.UNTESTED else 0
     points = pointer(out.corners)
     points[0], points[1], points[2] = corner, corner, corner + corners.pack(width, height)
-    pointer(out.attributes)[0] = attributes
-    out.style, out.next_pass, chip.passes_left = style, 0, 0
-    _commit(chip, 1)
+    for i in range(3):
+        pointer(out.attributes)[i] = attributes
+    out.style, chip.passes_left = style, 0
+    tiles.rule_out(out)
+    _commit(chip)
     return True
 
 
@@ -305,8 +293,9 @@ def queue_lines(chip: Chip, words: Pointer, length: int) -> bool:
             pointer(out.corners)[end] = corners.from_word(words[at + 1], chip.registers.offset)
             pointer(out.attributes)[end] = words[at if stride == 2 else 0] & _COLOR
         out.style = _style(chip, opcode, True) | state.LINE | state.UNTESTED
-        out.next_pass = chip.passes_left = 0
-        _commit(chip, 1)
+        chip.passes_left = 0
+        tiles.rule_out(out)
+        _commit(chip)
         chip.segments_done += 1
     chip.segments_done = 0
     return True

@@ -1,132 +1,48 @@
 """Colour the visible spans, eight pixels at a time."""
 
-from typing import NamedTuple
-
-import numpy as np
-
 from psxr.gpu import planes, state
-from psxr.gpu.packets import VRAM_WIDTH, Blend
-from psxr.gpu.planes import Channels
-from psxr.gpu.spans import lane_mask, next_block
-from psxr.gpu.state import FOGGED, MIXES, ROW_SHIFT, TEXTURED, Chip
+from psxr.gpu.painting import COVERS, Block, paint
+from psxr.gpu.spans import address_of, first_block
+from psxr.gpu.specks import shade_specks
+from psxr.gpu.state import FOGGED, MIXES, TEXTURED, Chip
 from psxr.jit import inline, subroutine
-from psxr.jit.pointers import advance, load, pointer, prefetch, store
+from psxr.jit.pointers import advance, pointer, prefetch
 from psxr.jit.simd import (
     I16,
-    U8,
-    Vector,
-    convert,
-    largest,
     smallest,
     splat,
     where,
 )
 
-_DITHER = np.array([[-4, 0, -3, 1], [2, -2, 3, -1], [-3, 1, -4, 0], [3, -1, 2, -2]])
-# Indexed by the low two bits of a block's x and y as they lie in its address. Zeros come first.
-_DITHER_PHASE = 3 << ROW_SHIFT | 3
-_DITHER_Q4 = np.zeros((4, VRAM_WIDTH), np.int16)
-_DITHER_Q4[:, 2 * state.DITHERED :][:, :12] = 16 * np.tile(_DITHER, 3)
-
-_COVERS = state.SHADING + 1  # In a style: also update the coverage plane.
 _AVERAGES_TEXTURE = TEXTURED | MIXES | state.BLENDED
-_AHEAD = 16  # Entries between asking memory for a primitive and using it.
-_MASK_BIT = -0x8000
-_AVERAGE, _SUBTRACT = Blend.AVERAGE.value, Blend.SUBTRACT.value
-_ADD_QUARTER = Blend.ADD_QUARTER.value
-
-
-class _Block(NamedTuple):
-    address: int
-    mask: int
-    texels: Vector
-    color: Channels
-    fog: Channels
+_NOT_FOR_SPECKS = MIXES | COVERS | state.HAS_HOLES
+AHEAD = 16  # Primitives between asking memory for one and using it.
 
 
 @inline
-def _channel(style: int, block: _Block, dither_q4: Vector, channel: int) -> Vector:
-    """One 5-bit channel of the primitive's own colour, in its place in a pixel."""
-    texel = block.texels >> 5 * channel & 31 if style & TEXTURED else splat(I16, 16)
-    level = largest(block.color[channel] * texel + dither_q4, 0) >> 7
-    if style & FOGGED:
-        fog = largest((block.fog[channel] << 4) + dither_q4, 0) >> 7
-        level = level + where(block.texels > 0, splat(I16, 0), fog)  # Such texels do not blend.
-    return smallest(level, 31) << 5 * channel
+def list_visible(chip: Chip, entry: int, half: int, start: int, end: int) -> int:
+    """Fill in an entry of `chip.visible`. Return its length, or 0 if it has no spans."""
+    visible = pointer(chip.visible)
+    visible[entry], visible[entry + 1], visible[entry + 2] = half, start, end
+    return 3 * (end > start)
 
 
 @inline
-def _blend(mode: int, back: Vector, front: Vector) -> Vector:
-    if mode == _AVERAGE:
-        return (back & front) + ((back ^ front) >> 1 & 0x3DEF)
-    if mode == _ADD_QUARTER:
-        front = front >> 2 & 0x1CE7
-    if mode == _SUBTRACT:  # Taking away is adding to the negative picture.
-        back = back ^ 0x7FFF
-    red = smallest((back & 0x1F) + (front & 0x1F), 0x1F)
-    green = smallest((back & 0x3E0) + (front & 0x3E0), 0x3E0)
-    blue = back & 0x7C00
-    blue = blue + smallest(front & 0x7C00, blue ^ 0x7C00)  # A plain sum would reach the sign.
-    return (red | green | blue) ^ (0x7FFF if mode == _SUBTRACT else 0)
-
-
-@inline
-def _cover(chip: Chip, style: int, address: int, front: Vector, live: Vector) -> None:
-    """Update the coverage plane. Bit 15 of `front` tells which pixels blend."""
-    old = convert(I16, load(U8, pointer(chip.coverage), address))
-    mode = style >> state.BLEND_SHIFT & 3
-    if mode == _AVERAGE:
-        blended = old + 256 >> 1
-    elif mode == _SUBTRACT:
-        blended = old
-    else:
-        added = largest(largest(front & 31, front >> 5 & 31), front >> 10 & 31)
-        added = added >> (2 if mode == _ADD_QUARTER else 0)
-        blended = largest(old, added << 3 | added >> 2)
-    new = where(front < 0, blended, splat(I16, 255))
-    store(pointer(chip.coverage), address, convert(U8, old ^ (old ^ new) & live))
-
-
-@inline
-def _paint(style: int, chip: Chip, block: _Block) -> None:
-    dither = advance(pointer(_DITHER_Q4), 2 * (style & state.DITHERED))
-    dither_q4 = load(I16, dither, block.address & _DITHER_PHASE)
-    front = _channel(style, block, dither_q4, 0) | _channel(style, block, dither_q4, 1)
-    front = front | _channel(style, block, dither_q4, 2)
-    back = load(I16, pointer(chip.vram), block.address)
-    live = lane_mask(block.mask)
-    if style & (TEXTURED | FOGGED) == TEXTURED:
-        live = where(block.texels == 0, splat(I16, 0), live)
-
-    pixels, blends = front, splat(I16, 0)
-    if style & MIXES:
-        if style & state.BLENDED:
-            blends = block.texels if style & TEXTURED else splat(I16, _MASK_BIT)
-            pixels = where(blends < 0, _blend(style >> state.BLEND_SHIFT & 3, back, front), front)
-        if style & (state.SETS_MASK | state.TESTS_MASK):
-            pixels = pixels | (_MASK_BIT if style & state.SETS_MASK else 0)
-            protected = back & (_MASK_BIT if style & state.TESTS_MASK else 0)
-            live = where(protected < 0, splat(I16, 0), live)
-    if style & TEXTURED:
-        pixels = pixels | block.texels & _MASK_BIT
-    store(pointer(chip.vram), block.address, back ^ (back ^ pixels) & live)
-    if style & _COVERS:
-        _cover(chip, style, block.address, front | blends & _MASK_BIT, live)
-
-
-@inline
-def _weigh_group(chip: Chip, style: int, entry: int, last: int) -> int:
-    """Fill `chip.weights` while the entries of `chip.visible` have one style. Return the next.
+def _weigh_group(chip: Chip, style: int, entry: int, last: int) -> tuple[int, int]:
+    """Fill `chip.weights` while entries have one style. Return the next, and a limit on pixels.
 
     In a short loop of their own the divisions overlap, and shading never waits for one.
     """
     visible, primitives = pointer(chip.visible), pointer(chip.primitives)
     weights, last = pointer(chip.weights), smallest(last, entry + 3 * state.GROUP)
-    while entry < last and primitives[visible[entry]].style & state.SHADING == style:
-        prefetch(primitives, visible[entry + 3 * _AHEAD])
-        planes.set_weights(weights[0], primitives[visible[entry]])
+    pixels = 0
+    while entry < last and primitives[visible[entry] >> 1].style & state.SHADING == style:
+        prefetch(primitives, visible[entry + 3 * AHEAD] >> 1)
+        pixels += planes.set_weights(
+            weights[0], primitives[visible[entry] >> 1], visible[entry] & 1
+        )
         entry, weights = entry + 3, advance(weights, 1)
-    return entry
+    return entry, pixels
 
 
 @inline
@@ -134,45 +50,48 @@ def _shade_group(style: int, chip: Chip, entry: int, last: int) -> None:
     """Each block is painted one turn after its texels are asked for, which hides the wait."""
     visible, spans, weights = pointer(chip.visible), pointer(chip.spans), pointer(chip.weights)
     zero = splat(I16, 0)
-    block = _Block(0, 0, zero, (zero, zero, zero), (zero, zero, zero))
+    block = Block(0, 0, zero, (zero, zero, zero), (zero, zero, zero))
     while entry < last:
-        primitive = pointer(chip.primitives)[visible[entry]]
+        primitive = pointer(chip.primitives)[visible[entry] >> 1]
         sampler = planes.sampler_of(chip, primitive, weights[0])
         color = planes.gradient_of(primitive, weights[0], planes.COLOR)
         fog = planes.gradient_of(primitive, weights[0], planes.FOG)
         span, end = visible[entry + 1], visible[entry + 2]
         remaining = spans[span]
         while True:
-            first, mask = spans[span + 1], remaining
-            skip, span, remaining = next_block(spans, span, remaining)
-            address, mask = first + skip, mask >> skip
+            skip, mask, remaining = first_block(remaining)
+            address, is_spent = address_of(spans[span + 1], skip), remaining == 0
+            # One loop steps through all the spans, with no branch to mispredict.
+            span, remaining = span + 2 * is_spent, where(is_spent, spans[span + 2], remaining)
             texels = planes.sample(sampler, address) if style & TEXTURED else zero
-            _paint(style, chip, block)
+            paint(style, chip, block)
             colors, fogs = planes.colors(color, address), planes.colors(fog, address)
-            block = _Block(address, mask, texels, colors, fogs)
+            block = Block(address, mask, texels, colors, fogs)
             if span == end:
                 break
         entry, weights = entry + 3, advance(weights, 1)
-    _paint(style, chip, block)
+    paint(style, chip, block)
 
 
 @subroutine
 def shade(chip: Chip, entry: int, last: int) -> None:
     """Draw `chip.visible[entry:last]` in order."""
     while entry < last:
-        style = pointer(chip.primitives)[pointer(chip.visible)[entry]].style & state.SHADING
-        first, entry = entry, _weigh_group(chip, style, entry, last)
-        style |= _COVERS * (chip.tracks_coverage != 0)
-        dithered, kind = style & state.DITHERED, style & ~state.DITHERED
+        style = pointer(chip.primitives)[pointer(chip.visible)[entry] >> 1].style & state.SHADING
+        first, (entry, pixels) = entry, _weigh_group(chip, style, entry, last)
+        style |= COVERS * (chip.tracks_coverage != 0)
+        dithered, kind = style & state.DITHERED, style & ~(state.DITHERED | state.HAS_HOLES)
         # LLVM makes a loop for each call, leaving out what the known bits of its style rule out.
-        if kind == 0:
+        if 3 * pixels <= state.SPECK_PIXELS * (entry - first) and not style & _NOT_FOR_SPECKS:
+            shade_specks(style, chip, first, entry)
+        elif kind == 0:
             _shade_group(dithered, chip, first, entry)
         elif kind == TEXTURED:
             _shade_group(dithered | TEXTURED, chip, first, entry)
         elif kind == _AVERAGES_TEXTURE:
             _shade_group(dithered | _AVERAGES_TEXTURE, chip, first, entry)
         elif style & FOGGED:
-            _shade_group(dithered | style & _COVERS | TEXTURED | FOGGED, chip, first, entry)
+            _shade_group(dithered | style & COVERS | TEXTURED | FOGGED, chip, first, entry)
         elif style & TEXTURED:
             _shade_group(style & ~FOGGED | TEXTURED | MIXES, chip, first, entry)
         else:

@@ -18,19 +18,21 @@ LANES = 8  # Pixels are handled in blocks of this many, side by side.
 ROW_SHIFT = 10  # A pixel's address is y << ROW_SHIFT | x.
 MAX_VRAM_HEIGHT = 1024
 _PIXELS = MAX_VRAM_HEIGHT * VRAM_WIDTH + LANES  # The last block may overhang.
+_MARK_BYTES = _PIXELS // 8 + VRAM_WIDTH + 63  # So may a tile. It is a whole number of lines.
 
 # A batch is drawn once it reaches one of these sizes, but there is room to finish the open face.
 BATCH_PRIMITIVES = 1 << 17
 CACHED_TEXELS = 1 << 24
 CACHED_TEXTURES = 1 << 11
 MAX_PASSES = 8
-_PRIMITIVES = BATCH_PRIMITIVES + 2 * (MAX_PASSES + 1)
+_PRIMITIVES = BATCH_PRIMITIVES + MAX_PASSES + 1
 _TEXELS = CACHED_TEXELS + (MAX_PASSES + 1) * 256 * 256
 
 TEXTURE_SLOTS = 2 * CACHED_TEXTURES
 DEPTH_PITCH = VRAM_WIDTH + 16  # Rows a power of two apart would fight over the CPU's cache.
 SCOUTS = 16
 GROUP = 32  # The most primitives that are set up together.
+SPECK_PIXELS = 24  # Triangles that can cover no more, on average, are shaded a pixel at a time.
 CACHE_LINE = 64
 SPAN_WORDS = 1 << 20
 
@@ -44,14 +46,16 @@ BLENDED = 1 << 4
 BLEND_SHIFT = 5  # Two bits, where DRAW_MODE has them.
 MASK_SHIFT = 7  # The two bits of MASK_MODE.
 SETS_MASK, TESTS_MASK = 1 << MASK_SHIFT, 2 << MASK_SHIFT
-SHADING = (1 << 9) - 1
-# These tell its shape, a triangle unless they say otherwise, and its part in visibility:
 HAS_HOLES = 1 << 9
+SHADING = (1 << 10) - 1
+# These tell its shape, a triangle unless they say otherwise, and its part in visibility:
 RECTANGLE = 1 << 10
 LINE = 1 << 11
 FLIPS = 3 << 12  # Where DRAW_MODE has them.
-LATER_PASS = 1 << 14
-UNTESTED = 1 << 15
+QUAD = 1 << 14  # Two halves: the first three corners, and the last three.
+LATER_PASS = 1 << 15
+HAS_NEXT_PASS = 1 << 16
+UNTESTED = 1 << 17
 
 # How the visible pixels of a batch are found.
 BY_ORDER, SOLID_BY_DEPTH, BLENDED_BY_DEPTH = range(3)
@@ -61,27 +65,43 @@ TEXELS = np.dtype([("first", "i4"), ("uv_mask", "u2"), ("width_log2", "i2")])
 
 PRIMITIVE = np.dtype(
     [
-        ("corners", "i4", 3),  # A line has two. A rectangle lies between the last two.
-        ("style", "i4"),
-        ("attributes", "i8", 3),  # For each corner the bytes r, g, b, u, v, fog r, fog g, fog b.
+        # A triangle repeats its last. A line has two. A rectangle lies between the middle two.
+        ("corners", "i4", 4),
+        ("attributes", "i8", 4),  # For each corner the bytes r, g, b, u, v, fog r, fog g, fog b.
         ("texels", TEXELS),
-        ("nearness", "i4", 3),
-        ("next_pass", "i4"),  # How far on the same triangle's next pass is queued, or 0.
+        ("style", "i4"),
+        ("tile_corners", "u1", 4),  # Each is 8 * y + x in its tile, or 255.
     ],
     align=True,
 )
 
 # What turns an attribute's changes from the first corner to the other two into its steps.
-WEIGHTS = np.dtype([("across", "i8", 2), ("down", "i8", 2), ("shift", "i8"), ("anchor", "i8")])
+WEIGHTS = np.dtype(
+    [("across", "i8", 2), ("down", "i8", 2), ("shift", "i8"), ("anchor", "i4"), ("half", "i4")]
+)
+
+# The pixels of a group of specks, side by side.
+SPECKS = np.dtype(
+    [
+        (name, kind, GROUP * SPECK_PIXELS + LANES)
+        for name, kind in (
+            ("colors", "i8"),
+            ("fogs", "i8"),
+            ("addresses", "i4"),
+            ("texels", "i2"),
+            ("dithers_q4", "i2"),
+        )
+    ]
+)
 
 # A face that waits for the depth test.
 CANDIDATE = np.dtype(
     [
-        ("index", "i8"),
-        ("end", "i8"),  # Of its spans, which start where the last candidate's end.
-        ("origin_q16", "i8"),  # Its nearness at VRAM (0, 0), which may wrap,
-        ("across_q16", "i8"),  # the step to the next address,
-        ("down_q16", "i8"),  # and what a new row adds to that.
+        ("index", "i4"),
+        ("passes", "i4"),
+        ("middle", "i4"),  # Its spans start where the last candidate's end, with its second half.
+        ("end", "i4"),
+        ("least", "i4"),  # No pixel of it has less nearness.
     ]
 )
 
@@ -140,27 +160,31 @@ CHIP = np.dtype(
         ("visibility", "i8"),
         ("queued", "i8"),  # Primitives in the batch.
         ("passes_left", "i8"),  # How many more the last face has room for.
-        ("last_pass", "i8"),  # Where the last polygon's triangles start.
         ("segments_done", "i8"),  # Of a polyline that spans batches.
         ("blended_waiting", "i8"),  # Whether any face was left until the solid ones are drawn.
+        ("tests_all", "i8"),  # The marks do not tell of every face, so each pixel needs its depth.
+        ("packed_area", "i4", 2),  # The batch's drawing area, as a corner and a step.
         ("texture_count", "i8"),
         ("texel_count", "i8"),
-        ("scouts", "u4", SCOUTS),  # Links in the chains that are being read ahead.
+        ("scouts", "u4", SCOUTS),  # Links in the chains that are being read ahead,
+        ("scouted_bucket", "i8"),  # and the lowest bucket that they have reached.
+        ("scouted_words", "i8"),  # All that they read, mixed, so that LLVM keeps the reads.
         ("weights", WEIGHTS, GROUP),
-        ("candidates", CANDIDATE, GROUP),
+        ("specks", SPECKS),
         ("held_palette", "i2", 256),
         ("row", "i2", VRAM_WIDTH),  # Pixels on their way through a transfer.
         ("used_slots", "i2", TEXTURE_SLOTS),
         ("textures", TEXTURE, TEXTURE_SLOTS),
-        (
-            "covered",
-            "u1",
-            _PIXELS // 8 + VRAM_WIDTH,
-        ),  # One bit a pixel: it is hidden.
+        ("covered", "u1", _MARK_BYTES),
+        ("touched", "u1", _MARK_BYTES),
+        ("contested", "u1", _MARK_BYTES),
         ("primitives", PRIMITIVE, _PRIMITIVES),
         ("vram", "i2", _PIXELS),
-        ("visible", "i4", 3 * (_PRIMITIVES + GROUP)),  # A primitive and its spans' limits.
-        ("spans", "i8", SPAN_WORDS),  # A mask of pixels, and the address of its bit 0.
+        ("nearness", "i4", 4 * _PRIMITIVES),  # Of each primitive's corners.
+        ("candidates", CANDIDATE, _PRIMITIVES),
+        # Twice a primitive's index plus which half it is, and then the limits of its spans.
+        ("visible", "i4", 3 * (2 * _PRIMITIVES + GROUP)),
+        ("spans", "i8", SPAN_WORDS),
         ("texels", "i2", _TEXELS),
         ("depth", "i4", MAX_VRAM_HEIGHT * DEPTH_PITCH),
         ("coverage", "u1", _PIXELS),

@@ -38,10 +38,10 @@ class _VectorModel(models.PrimitiveModel):
 
 extending.register_model(VectorType)(_VectorModel)
 
-U8, I16, I32 = (VectorType(element, 8) for element in (types.uint8, types.int16, types.int32))
-I64 = VectorType(types.int64, 8)
+_ELEMENTS = types.uint8, types.int16, types.int32, types.int64
+U8, I16, I32, I64 = (VectorType(element, 8) for element in _ELEMENTS)
 
-U8X4, I16X4, I32X4 = (VectorType(vector.element, 4) for vector in (U8, I16, I32))
+U8X4, I16X4, I32X4, I64X4 = (VectorType(element, 4) for element in _ELEMENTS)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Any:
@@ -242,6 +242,25 @@ total, least, greatest, union = map(_reduction, ("add", "smin", "smax", "or"))
 def shuffle(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
     """Pick lanes from two IR vectors laid end to end."""
     return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, len(order))(list(order)))
+
+
+@intrinsic
+def exchanged(typing: Any, vector: Any, distance: Any) -> Any:
+    """Lanes swapped with those a constant power of two away."""
+    if not isinstance(distance, types.IntegerLiteral):
+        return None
+    order = [lane ^ distance.literal_value for lane in range(vector.lanes)]
+    return vector(vector, distance), lambda c, b, s, args: shuffle(b, args[0], args[0], order)
+
+
+@intrinsic
+def reinterpret(typing: Any, kind: Any, vector: Any) -> Any:
+    """The same bits, divided into the lanes of another type."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[1], context.get_value_type(kind.instance_type))
+
+    return kind.instance_type(kind, vector), lower
 
 
 @intrinsic
