@@ -149,8 +149,10 @@ def draw_by_depth(chip: Chip) -> None:
             kept = depth.keep_opaque(chip, primitives[opaque], 1, (start, middle), start)
             middle, end = kept, depth.keep_opaque(chip, primitives[opaque], 0, (middle, end), kept)
         horizon = largest(greatest, horizon - (horizon - greatest >> 4))
+        if end == start:
+            continue
         out = pointer(chip.candidates)[count]
         out.index, out.passes, out.middle, out.end = index, passes, middle, end
         out.least = where(2 * least <= greatest, _TOO_DEEP, least)  # It would hold up the rest.
-        count += end > start
+        count += 1
     _draw_candidates(chip, count)

@@ -20,6 +20,7 @@ from psxr.jit import inline, kernel, subroutine
 from psxr.jit.pointers import Pointer, advance, copy_record, pointer, prefetch
 
 FINISHED = -1
+_AFTER_CHAIN = END + LINK_WORDS
 _FAMILY = 0xE0  # The bits of an opcode that are not options.
 _POLYLINE_END, _POLYLINE_END_BITS = 0x50005000, 0xF000F000
 
@@ -52,9 +53,7 @@ def _length(words: Pointer, available: int, y_mask: int) -> int:
         return 0
     opcode = words[0] >> 24
     length: int = pointer(LENGTHS)[opcode]
-    if opcode < packets.LINE:
-        pass
-    elif opcode & (_FAMILY | packets.POLYLINE) == packets.LINE | packets.POLYLINE:
+    if opcode & (_FAMILY | packets.POLYLINE) == packets.LINE | packets.POLYLINE:
         while length < available and words[length] & _POLYLINE_END_BITS != _POLYLINE_END:
             length += 2 if opcode & packets.GOURAUD else 1
         length += 1
@@ -128,36 +127,37 @@ def _run_other(chip: Chip, words: Pointer, nearness: Pointer, length: int) -> bo
 @subroutine
 def _run_commands(chip: Chip, source: Source) -> int:
     words, nearness, size = pointer(source.words), pointer(source.nearness), len(source.words)
-    bucket, link, linked = len(source.heads), END, len(source.heads) > 0
-    at, scouting = 0, linked and size >= WORTH_SCOUTING
+    bucket, linked = len(source.heads), len(source.heads) > 0
+    at, scouting = _AFTER_CHAIN if linked else 0, linked and size >= WORTH_SCOUTING
     if scouting:
         start_scouts(chip, source)
     commands = chip.bound.request = 0
     while commands <= size:  # Only a chain that loops has more commands than words.
-        if linked:
-            bucket, link = next_packet(pointer(source.heads), bucket, link)
+        if at >= size:
+            if at != _AFTER_CHAIN:
+                return at if linked else FINISHED
+            bucket, link = next_packet(pointer(source.heads), bucket, END)
             if link == END:
                 return FINISHED
-            if commands % SCOUTING_PACE == 0 and scouting:
-                scout(chip, source, SCOUTING_PACE)
             at = link + LINK_WORDS
-        elif at == size:
-            return FINISHED
+            continue
         command, beside = advance(words, at), advance(nearness, at)
-        length = _length(command, size - at, chip.y_mask)
-        if length == 0:
-            break
-        following = words[link] if linked else END
+        length = pointer(LENGTHS)[command[0] >> 24]
         if linked:
-            prefetch(words, following)
-        if command[0] >> 24 & _FAMILY == packets.POLYGON:
+            prefetch(words, words[at - LINK_WORDS])
+        if command[0] >> 24 & _FAMILY == packets.POLYGON and at + length <= size:
             done = primitives.queue_polygon(chip, command, beside)
         else:
+            length = _length(command, size - at, chip.y_mask)
+            if length == 0:
+                break
             done = _run_other(chip, command, beside, length)
-        if done:
-            at, link, commands = at + length, following, commands + 1
-        else:
+        if not done:
             _start_batch(chip)
+            continue
+        at, commands = words[at - LINK_WORDS] + LINK_WORDS if linked else at + length, commands + 1
+        if commands % SCOUTING_PACE == 0 and scouting:
+            scout(chip, source, SCOUTING_PACE)
     return at
 
 

@@ -72,6 +72,8 @@ def claim(chip: Chip, rule: Rule, place: int, rows: int, masks: tuple[int, int])
         return first & ~(hidden | second & rule.hides), second & ~hidden
     hidden = _read(pointer(chip.covered), place, rows) & rule.skips
     first, second = first & ~hidden, second & ~hidden
+    if not first | second:
+        return 0, 0
     touched = _add(pointer(chip.touched), place, rows, first | second)
     shared = (first | second) & (touched | rule.contests) | first & second
     if shared:

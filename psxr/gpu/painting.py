@@ -10,7 +10,7 @@ from psxr.gpu.planes import Channels
 from psxr.gpu.spans import lane_mask
 from psxr.gpu.state import FOGGED, MIXES, ROW_SHIFT, TEXTURED, Chip
 from psxr.jit import inline
-from psxr.jit.pointers import Pointer, advance, load, pointer, store
+from psxr.jit.pointers import advance, load, pointer, store
 from psxr.jit.simd import (
     I16,
     U8,
@@ -29,7 +29,7 @@ _DITHER_Q4 = np.zeros((4, VRAM_WIDTH), np.int16)
 _DITHER_Q4[:, 2 * state.DITHERED :][:, :12] = 16 * np.tile(_DITHER, 3)
 
 COVERS = state.SHADING + 1  # In a style: also update the coverage plane.
-MASK_BIT = -0x8000
+_MASK_BIT = -0x8000
 _AVERAGE, _SUBTRACT = Blend.AVERAGE.value, Blend.SUBTRACT.value
 _ADD_QUARTER = Blend.ADD_QUARTER.value
 
@@ -86,20 +86,11 @@ def _cover(chip: Chip, style: int, address: int, front: Vector, live: Vector) ->
 
 
 @inline
-def dithers_q4(style: int, address: int) -> Pointer:
-    """What is added to the pixels from this one rightwards."""
-    return advance(pointer(_DITHER_Q4), 2 * (style & state.DITHERED) + (address & _DITHER_PHASE))
-
-
-@inline
-def own_color(style: int, block: Block, dither_q4: Vector) -> Vector:
-    red, green = _channel(style, block, dither_q4, 0), _channel(style, block, dither_q4, 1)
-    return red | green | _channel(style, block, dither_q4, 2)
-
-
-@inline
 def paint(style: int, chip: Chip, block: Block) -> None:
-    front = own_color(style, block, load(I16, dithers_q4(style, block.address), 0))
+    dither = advance(pointer(_DITHER_Q4), 2 * (style & state.DITHERED))
+    dither_q4 = load(I16, dither, block.address & _DITHER_PHASE)
+    front = _channel(style, block, dither_q4, 0) | _channel(style, block, dither_q4, 1)
+    front = front | _channel(style, block, dither_q4, 2)
     back = load(I16, pointer(chip.vram), block.address)
     live = lane_mask(block.mask)
     if style & (TEXTURED | FOGGED) == TEXTURED:
@@ -108,14 +99,14 @@ def paint(style: int, chip: Chip, block: Block) -> None:
     pixels, blends = front, splat(I16, 0)
     if style & MIXES:
         if style & state.BLENDED:
-            blends = block.texels if style & TEXTURED else splat(I16, MASK_BIT)
+            blends = block.texels if style & TEXTURED else splat(I16, _MASK_BIT)
             pixels = where(blends < 0, _blend(style >> state.BLEND_SHIFT & 3, back, front), front)
         if style & (state.SETS_MASK | state.TESTS_MASK):
-            pixels = pixels | (MASK_BIT if style & state.SETS_MASK else 0)
-            protected = back & (MASK_BIT if style & state.TESTS_MASK else 0)
+            pixels = pixels | (_MASK_BIT if style & state.SETS_MASK else 0)
+            protected = back & (_MASK_BIT if style & state.TESTS_MASK else 0)
             live = where(protected < 0, splat(I16, 0), live)
     if style & TEXTURED:
-        pixels = pixels | block.texels & MASK_BIT
+        pixels = pixels | block.texels & _MASK_BIT
     store(pointer(chip.vram), block.address, back ^ (back ^ pixels) & live)
     if style & COVERS:
-        _cover(chip, style, block.address, front | blends & MASK_BIT, live)
+        _cover(chip, style, block.address, front | blends & _MASK_BIT, live)

@@ -54,21 +54,20 @@ def _reciprocal(divisor: int) -> tuple[int, int]:
 
 
 @inline
-def set_weights(out: Weights, primitive: Primitive, half: int) -> int:
-    """Weigh a half of a primitive that covers at least one pixel. Return the most that it can."""
+def set_weights(out: Weights, primitive: Primitive, half: int) -> None:
+    """Weigh a half of a primitive that covers at least one pixel."""
     points = advance(pointer(primitive.corners), half)
     across, down, out.half = pointer(out.across), pointer(out.down), half
     x0, y0 = corners.unpack(points[0])
     x1, y1 = corners.unpack(points[1])
     x2, y2 = corners.unpack(points[2])
     if not primitive.style & (state.RECTANGLE | state.LINE):
-        twice_area = corners.twice_area(points[0], points[1], points[2])
-        scale, out.shift = _reciprocal(twice_area)
+        scale, out.shift = _reciprocal(corners.twice_area(points[0], points[1], points[2]))
         across[0], across[1] = (y2 - y0) * scale, (y0 - y1) * scale
         down[0], down[1] = (x0 - x2) * scale, (x1 - x0) * scale
         # The console measures from the leftmost corner, which shows in the rounding.
         out.anchor = where(x1 <= x0, where(x2 <= x1, 2, 1), where(x2 < x0, 2, 0))
-        return abs(twice_area) + 2  # By Pick's theorem.
+        return
     across[0] = across[1] = down[0] = down[1] = out.shift = out.anchor = 0
     if primitive.style & state.LINE:
         out.anchor, steps = shapes.line_ends(primitive)
@@ -76,7 +75,6 @@ def set_weights(out: Weights, primitive: Primitive, half: int) -> int:
             down[0], out.shift = _reciprocal(y1 - y0)
         elif steps:
             across[0], out.shift = _reciprocal(x1 - x0)
-    return packets.VRAM_WIDTH * state.MAX_VRAM_HEIGHT
 
 
 @inline
@@ -160,13 +158,6 @@ def colors(gradient: Gradient, address: int) -> Channels:
 
 
 @inline
-def channels(values: Vector) -> Channels:
-    """The colours in a gradient's values at eight pixels."""
-    red, green = convert(I16, values >> 16), convert(I16, values >> 16 + _CHANNEL_BITS)
-    return red & 255, green & 255, convert(I16, values >> 16 + 2 * _CHANNEL_BITS) & 255
-
-
-@inline
 def sampler_of(chip: Chip, primitive: Primitive, weights: Weights) -> Sampler:
     u, v = _attribute(primitive, weights, U), _attribute(primitive, weights, V)
     if primitive.style & state.RECTANGLE:
@@ -181,19 +172,14 @@ def sampler_of(chip: Chip, primitive: Primitive, weights: Weights) -> Sampler:
 
 
 @inline
-def texel_at(sampler: Sampler, uv: int) -> int:
-    whole = uv >> 12 & sampler.mask
-    # Kept apart from the rest, the cut to 32 bits becomes a free part of the load.
-    index = int64(opaque(uint32(opaque(whole | whole >> _V_SHIFT))))
-    return int64(load(uint16, sampler.texels, index))
-
-
-@inline
 def _four_texels(sampler: Sampler, uv: int) -> tuple[int, int]:
     """Texels side by side in an integer, and the `uv` that follows them."""
     texels = 0
     for i in range(4):
-        texels |= texel_at(sampler, uv) << 16 * i
+        whole = uv >> 12 & sampler.mask
+        # Kept apart from the rest, the cut to 32 bits becomes a free part of the load.
+        index = int64(opaque(uint32(opaque(whole | whole >> _V_SHIFT))))
+        texels |= int64(load(uint16, sampler.texels, index)) << 16 * i
         uv += sampler.plane.across
     return texels, uv
 

@@ -160,10 +160,10 @@ def _record_depth(chip: Chip, opcode: int, nearness: Pointer, follows: bool) -> 
         lanes(I32X4, (nearness[1], nearness[2], nearness[3], nearness[1 + _last_corner(opcode)])),
     )
     if not follows:
-        return state.UNTESTED * (nearness[0] == packets.UNTESTED)
+        return state.UNTESTED if nearness[0] == packets.UNTESTED else 0
     before = pointer(chip.primitives)[chip.queued - 1]
     before.style = before.style & ~state.RECTANGLE | state.HAS_NEXT_PASS
-    return state.LATER_PASS | before.style & state.UNTESTED
+    return int(state.LATER_PASS | before.style & state.UNTESTED)
 
 
 @inline

@@ -3,7 +3,6 @@
 from psxr.gpu import planes, state
 from psxr.gpu.painting import COVERS, Block, paint
 from psxr.gpu.spans import address_of, first_block
-from psxr.gpu.specks import shade_specks
 from psxr.gpu.state import FOGGED, MIXES, TEXTURED, Chip
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import advance, pointer, prefetch
@@ -15,7 +14,6 @@ from psxr.jit.simd import (
 )
 
 _AVERAGES_TEXTURE = TEXTURED | MIXES | state.BLENDED
-_NOT_FOR_SPECKS = MIXES | COVERS | state.HAS_HOLES
 AHEAD = 16  # Primitives between asking memory for one and using it.
 
 
@@ -28,21 +26,18 @@ def list_visible(chip: Chip, entry: int, half: int, start: int, end: int) -> int
 
 
 @inline
-def _weigh_group(chip: Chip, style: int, entry: int, last: int) -> tuple[int, int]:
-    """Fill `chip.weights` while entries have one style. Return the next, and a limit on pixels.
+def _weigh_group(chip: Chip, style: int, entry: int, last: int) -> int:
+    """Fill `chip.weights` while the entries of `chip.visible` have one style. Return the next.
 
     In a short loop of their own the divisions overlap, and shading never waits for one.
     """
     visible, primitives = pointer(chip.visible), pointer(chip.primitives)
     weights, last = pointer(chip.weights), smallest(last, entry + 3 * state.GROUP)
-    pixels = 0
     while entry < last and primitives[visible[entry] >> 1].style & state.SHADING == style:
         prefetch(primitives, visible[entry + 3 * AHEAD] >> 1)
-        pixels += planes.set_weights(
-            weights[0], primitives[visible[entry] >> 1], visible[entry] & 1
-        )
+        planes.set_weights(weights[0], primitives[visible[entry] >> 1], visible[entry] & 1)
         entry, weights = entry + 3, advance(weights, 1)
-    return entry, pixels
+    return entry
 
 
 @inline
@@ -78,13 +73,11 @@ def shade(chip: Chip, entry: int, last: int) -> None:
     """Draw `chip.visible[entry:last]` in order."""
     while entry < last:
         style = pointer(chip.primitives)[pointer(chip.visible)[entry] >> 1].style & state.SHADING
-        first, (entry, pixels) = entry, _weigh_group(chip, style, entry, last)
+        first, entry = entry, _weigh_group(chip, style, entry, last)
         style |= COVERS * (chip.tracks_coverage != 0)
-        dithered, kind = style & state.DITHERED, style & ~(state.DITHERED | state.HAS_HOLES)
+        dithered, kind = style & state.DITHERED, style & ~state.DITHERED
         # LLVM makes a loop for each call, leaving out what the known bits of its style rule out.
-        if 3 * pixels <= state.SPECK_PIXELS * (entry - first) and not style & _NOT_FOR_SPECKS:
-            shade_specks(style, chip, first, entry)
-        elif kind == 0:
+        if kind == 0:
             _shade_group(dithered, chip, first, entry)
         elif kind == TEXTURED:
             _shade_group(dithered | TEXTURED, chip, first, entry)

@@ -32,7 +32,6 @@ TEXTURE_SLOTS = 2 * CACHED_TEXTURES
 DEPTH_PITCH = VRAM_WIDTH + 16  # Rows a power of two apart would fight over the CPU's cache.
 SCOUTS = 16
 GROUP = 32  # The most primitives that are set up together.
-SPECK_PIXELS = 24  # Triangles that can cover no more, on average, are shaded a pixel at a time.
 CACHE_LINE = 64
 SPAN_WORDS = 1 << 20
 
@@ -46,9 +45,9 @@ BLENDED = 1 << 4
 BLEND_SHIFT = 5  # Two bits, where DRAW_MODE has them.
 MASK_SHIFT = 7  # The two bits of MASK_MODE.
 SETS_MASK, TESTS_MASK = 1 << MASK_SHIFT, 2 << MASK_SHIFT
-HAS_HOLES = 1 << 9
-SHADING = (1 << 10) - 1
+SHADING = (1 << 9) - 1
 # These tell its shape, a triangle unless they say otherwise, and its part in visibility:
+HAS_HOLES = 1 << 9
 RECTANGLE = 1 << 10
 LINE = 1 << 11
 FLIPS = 3 << 12  # Where DRAW_MODE has them.
@@ -78,20 +77,6 @@ PRIMITIVE = np.dtype(
 # What turns an attribute's changes from the first corner to the other two into its steps.
 WEIGHTS = np.dtype(
     [("across", "i8", 2), ("down", "i8", 2), ("shift", "i8"), ("anchor", "i4"), ("half", "i4")]
-)
-
-# The pixels of a group of specks, side by side.
-SPECKS = np.dtype(
-    [
-        (name, kind, GROUP * SPECK_PIXELS + LANES)
-        for name, kind in (
-            ("colors", "i8"),
-            ("fogs", "i8"),
-            ("addresses", "i4"),
-            ("texels", "i2"),
-            ("dithers_q4", "i2"),
-        )
-    ]
 )
 
 # A face that waits for the depth test.
@@ -170,7 +155,6 @@ CHIP = np.dtype(
         ("scouted_bucket", "i8"),  # and the lowest bucket that they have reached.
         ("scouted_words", "i8"),  # All that they read, mixed, so that LLVM keeps the reads.
         ("weights", WEIGHTS, GROUP),
-        ("specks", SPECKS),
         ("held_palette", "i2", 256),
         ("row", "i2", VRAM_WIDTH),  # Pixels on their way through a transfer.
         ("used_slots", "i2", TEXTURE_SLOTS),

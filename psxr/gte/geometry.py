@@ -6,10 +6,10 @@ They equal the chip within its range, and carry on where its registers would sat
 import numpy as np
 from numpy.typing import NDArray
 
-from psxr.fixed import Matrix, Vector, clamp, dot
+from psxr.fixed import Matrix, Vector, clamp
 from psxr.jit import inline
 from psxr.jit.pointers import pointer
-from psxr.jit.simd import bit_length
+from psxr.jit.simd import bit_length, opaque
 
 SCREEN_MIN_PX = -1024
 SCREEN_MAX_PX = 1023
@@ -28,12 +28,18 @@ _RECIPROCALS_Q16 = _reciprocals_q16()
 
 
 @inline
+def _sum(row: Vector, vector: Vector, start: int) -> int:
+    # Left to itself, LLVM chains three multiply-adds, for which ARM has only one unit.
+    return int(opaque(row[0] * vector[0]) + start + opaque(row[1] * vector[1]) + row[2] * vector[2])
+
+
+@inline
 def transform(matrix: Matrix, translation: Vector, vector: Vector, shift: int) -> Vector:
     """Return (matrix * vector + translation) >> shift. The translation is already scaled."""
     return (
-        (dot(matrix[0], vector) + translation[0]) >> shift,
-        (dot(matrix[1], vector) + translation[1]) >> shift,
-        (dot(matrix[2], vector) + translation[2]) >> shift,
+        _sum(matrix[0], vector, translation[0]) >> shift,
+        _sum(matrix[1], vector, translation[1]) >> shift,
+        _sum(matrix[2], vector, translation[2]) >> shift,
     )
 
 

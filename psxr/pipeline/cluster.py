@@ -15,7 +15,7 @@ from psxr.pipeline.cut import draw_visible_halves
 from psxr.pipeline.instance import Transform, to_view
 from psxr.pipeline.passes import is_ordinary
 from psxr.pipeline.records import Lanes, Record, columns, float_dot, floats, unit_q12, vector
-from psxr.pipeline.shading import set_material, shade_inline
+from psxr.pipeline.shading import measure_depth, set_colors, set_material
 from psxr.pipeline.sorting import choose_sorting, is_ground
 from psxr.pipeline.subdivide import draw_large_face, is_tiny, is_too_large, may_repeat_too_often
 from psxr.pipeline.surface import Lighting
@@ -105,9 +105,11 @@ def _shade_all_fronts(canvas: Canvas, batch: Batch) -> None:
     vertices = pointer(canvas.scratch.cluster_vertices)
     basis_q12 = columns(canvas.scratch.normal_basis_q12)
     for i in range(batch.cluster.corner_count):
+        measure_depth(canvas, batch.surface, vertices[i])
+    for i in range(batch.cluster.corner_count):
         vertex, corner = vertices[i], batch.corners[i]
         _dress(batch.surface, vertex, corner, _normal_q12(batch, basis_q12, corner, FRONT))
-        shade_inline(canvas, batch.surface, vertex)
+        set_colors(canvas.viewpoint, batch.surface, vertex)
         vertex.shaded_for = FRONT
 
 
@@ -125,7 +127,8 @@ def _shade_face(canvas: Canvas, batch: Batch, face: Record, side: int) -> None:
             if not is_flat:
                 normal_q12 = _normal_q12(batch, basis_q12, corner, side)
             _dress(batch.surface, vertex, corner, normal_q12)
-            shade_inline(canvas, batch.surface, vertex)
+            measure_depth(canvas, batch.surface, vertex)
+            set_colors(canvas.viewpoint, batch.surface, vertex)
             vertex.shaded_for = side
 
 

@@ -13,7 +13,7 @@ from psxr.pipeline.depth import nearness
 from psxr.pipeline.emitter import age_of, between, locate
 from psxr.pipeline.passes import mean_color, write_plain_inline
 from psxr.pipeline.records import Record
-from psxr.pipeline.shading import FULL_FOG_Q12, apply_fog, fog_amount_q12, lit_color, set_material
+from psxr.pipeline.shading import FULL_FOG_Q12, fog_amount_q12, set_colors, set_material
 from psxr.pipeline.table import bucket_of
 from psxr.pipeline.vertex import put_on_screen, screen_outcode
 from psxr.pipeline.view import NEAR_Q12
@@ -69,12 +69,12 @@ def _shade(view: Record, surface: Record, emitter: Record, vertex: Record, life:
     set_material(surface, vertex, color, lanes(I32X4, (turn[0, 1], turn[1, 1], turn[2, 1])))
     near, far = emitter.fog_range_q12[0], emitter.fog_range_q12[1]
     if not emitter.flat:
-        amount_q12 = fog_amount_q12(view, vertex.z)
+        vertex.fog_q12 = fog_amount_q12(view, vertex.z)
     elif vertex.z > near:
-        amount_q12 = min((vertex.z - near) * FULL_FOG_Q12 // max(far - near, 1), FULL_FOG_Q12)
+        vertex.fog_q12 = min((vertex.z - near) * FULL_FOG_Q12 // max(far - near, 1), FULL_FOG_Q12)
     else:
-        amount_q12 = 0
-    apply_fog(view, surface, vertex, lit_color(view, surface, vertex), amount_q12)
+        vertex.fog_q12 = 0
+    set_colors(view, surface, vertex)
 
 
 @subroutine

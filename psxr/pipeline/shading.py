@@ -4,7 +4,7 @@ import numpy as np
 
 from psxr import gte
 from psxr.fixed import subtract
-from psxr.jit import inline, out_of_line, subroutine
+from psxr.jit import inline, subroutine
 from psxr.jit.pointers import load, pointer, store
 from psxr.jit.simd import I16X4, I32X4, U8X4, convert, packed, smallest, splat
 from psxr.pipeline.canvas import Canvas
@@ -23,7 +23,7 @@ def fog_amount_q12(view: Record, depth_q12: int) -> int:
         return 0
     if depth_q12 >= view.fog_far_q12:
         return FULL_FOG_Q12
-    return int(view.fog_dqb - view.fog_dqa // depth_q12 >> 8)
+    return int(view.fog_dqb - int(view.fog_dqa / depth_q12) >> 8)
 
 
 @subroutine
@@ -49,7 +49,7 @@ def set_material(surface: Record, vertex: Record, color: Lanes, normal_q12: Lane
 
 
 @inline
-def lit_color(view: Record, surface: Record, vertex: Record) -> Lanes:
+def _lit_color(view: Record, surface: Record, vertex: Record) -> Lanes:
     albedo = convert(I32X4, load(I16X4, pointer(vertex.albedo), 0))
     if surface.lighting == Lighting.NONE:
         return albedo
@@ -68,24 +68,26 @@ def color_word(color: Lanes) -> int:
 
 
 @inline
-def apply_fog(view: Record, surface: Record, vertex: Record, color: Lanes, amount_q12: int) -> None:
-    haze = black = splat(I32X4, 0)
-    if amount_q12 and surface.fogging != Fogging.NONE:
-        fog = lanes_of(view.fog_color)
-        color = gte.depth_cue(color, fog if surface.fogging == Fogging.MIX else black, amount_q12)
-        # A half-transparent face lets through half of the fog behind it, and adds the rest.
-        haze = gte.depth_cue(black, fog, amount_q12 >> (surface.fogging == Fogging.OVERLAID))
-    vertex.color, vertex.haze, vertex.fog_q12 = color_word(color), color_word(haze), amount_q12
+def measure_depth(canvas: Canvas, surface: Record, vertex: Record) -> None:
+    vertex.fog_q12 = fog_amount_q12(canvas.viewpoint, vertex.z)
+    if canvas.out.has_depth:
+        vertex.nearness = nearness(canvas.viewpoint, vertex.z + surface.sort_bias_q12)
 
 
 @inline
-def shade_inline(canvas: Canvas, surface: Record, vertex: Record) -> None:
-    """Work out a vertex's packet colours from its albedo, normal and position."""
-    view = canvas.viewpoint
-    color = lit_color(view, surface, vertex)
-    apply_fog(view, surface, vertex, color, fog_amount_q12(view, vertex.z))
-    if canvas.out.has_depth:
-        vertex.nearness = nearness(view, vertex.z + surface.sort_bias_q12)
+def set_colors(view: Record, surface: Record, vertex: Record) -> None:
+    """Work out a vertex's packet colours from its albedo, normal, position and amount of fog."""
+    color, amount_q12 = _lit_color(view, surface, vertex), vertex.fog_q12
+    haze = black = splat(I32X4, 0)
+    if surface.fogging != Fogging.NONE and amount_q12:
+        color, fog = color & 255, lanes_of(view.fog_color) & 255  # LLVM then drops some clamps.
+        color = gte.depth_cue(color, fog if surface.fogging == Fogging.MIX else black, amount_q12)
+        # A half-transparent face lets through half of the fog behind it, and adds the rest.
+        haze = gte.depth_cue(black, fog, amount_q12 >> (surface.fogging == Fogging.OVERLAID))
+    vertex.color, vertex.haze = color_word(color), color_word(haze)
 
 
-shade = out_of_line(shade_inline)
+@subroutine
+def shade(canvas: Canvas, surface: Record, vertex: Record) -> None:
+    measure_depth(canvas, surface, vertex)
+    set_colors(canvas.viewpoint, surface, vertex)

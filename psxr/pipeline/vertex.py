@@ -45,6 +45,10 @@ def position(vertex: Record) -> Vector:
 @inline
 def screen_outcode(view: Record, sx: int, sy: int) -> int:
     screen, guard = view.screen, view.guard
+    if (sx - screen.left) | (screen.right - 1 - sx) | (sy - screen.top) | (
+        screen.bottom - 1 - sy
+    ) >= 0:
+        return 0
     outcode = LEFT * (sx < screen.left) | RIGHT * (sx >= screen.right)
     outcode |= ABOVE * (sy < screen.top) | BELOW * (sy >= screen.bottom)
     inside_by = (sx - guard.left) | (guard.right - sx) | (sy - guard.top) | (guard.bottom - sy)
