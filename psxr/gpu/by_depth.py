@@ -8,15 +8,14 @@ from psxr.gpu import depth, marks, shapes, state
 from psxr.gpu.marks import ALL, Rule
 from psxr.gpu.packets import MAX_NEARNESS
 from psxr.gpu.shading import AHEAD, list_visible, shade
-from psxr.gpu.state import Candidate, Chip
+from psxr.gpu.state import STRETCH, Candidate, Chip
 from psxr.gpu.textures import drawing_area
 from psxr.jit import inline, subroutine
-from psxr.jit.pointers import pointer, prefetch
-from psxr.jit.simd import largest, smallest, where
+from psxr.jit.pointers import load, pointer, prefetch
+from psxr.jit.simd import I32X4, exchanged, greatest, largest, smallest, splat, where
 
 _NONE = -1
 _TOO_DEEP = -1  # In place of a candidate's least nearness.
-_FACES_BETWEEN_MARKING = 16
 
 
 @inline
@@ -32,6 +31,19 @@ def _passes(chip: Chip, index: int) -> tuple[int, int]:
         count += 1
         if not style & state.HAS_NEXT_PASS:
             return count, opaque
+
+
+@inline
+def _find_horizons(chip: Chip) -> None:
+    """For each stretch of the queue, how near its faces and all earlier ones are, deep ones aside."""
+    horizon = splat(I32X4, 0)
+    for stretch in range(chip.queued // STRETCH):
+        for index in range(stretch * STRETCH, (stretch + 1) * STRETCH):
+            corners = load(I32X4, pointer(chip.nearness), 4 * index)
+            least = smallest(corners, exchanged(corners, 1))
+            is_deep = smallest(least, exchanged(least, 2)) <= corners >> 1
+            horizon = largest(horizon, where(is_deep, splat(I32X4, 0), corners))
+        pointer(chip.horizons)[stretch] = greatest(horizon) + depth.ROUNDING
 
 
 @inline
@@ -111,35 +123,33 @@ def _draw_candidates(chip: Chip, count: int) -> None:
 
 @subroutine
 def draw_by_depth(chip: Chip) -> None:
-    """Marking lags behind `horizon`, a guess at how near the faces to come may be.
-
-    Only the speed depends on that guess, since a face skips what is covered only if it lies behind
-    `floor`, and so behind all of it.
-    """
+    """A face skips what is covered only if it lies behind `floor`, and so behind all of that."""
     primitives, area = pointer(chip.primitives), drawing_area(chip)
     solids, queued = chip.visibility == state.SOLID_BY_DEPTH, chip.queued
     marks.clear(pointer(chip.covered), area)
     marks.clear(pointer(chip.touched), area)
     marks.clear(pointer(chip.contested), area)
-    count = marked = end = horizon = 0
+    count = marked = end = 0
     floor = MAX_NEARNESS
+    _find_horizons(chip)
     for turn in range(queued):
         if end > shapes.LAST_START:
             depth.test_all(chip)
             _draw_candidates(chip, count)
             count = marked = end = 0
-        if turn % _FACES_BETWEEN_MARKING == 0 and solids:
+        index = queued - 1 - turn if solids else turn
+        if index % STRETCH == STRETCH - 1 and solids:
+            horizon = pointer(chip.horizons)[index // STRETCH]
             marked, least = _cover_nearer(chip, marked, count, horizon)
             floor = smallest(floor, least)
-        index = queued - 1 - turn if solids else turn
         prefetch(primitives, index - AHEAD)
         if primitives[index].style & state.LATER_PASS:
             continue
         passes, opaque = _passes(chip, index)
         if opaque != _NONE and not solids:
             continue
-        least, greatest = depth.bounds(chip, index)
-        skips = where((greatest < floor) & (opaque != _NONE), ALL, 0)
+        least, most = depth.bounds(chip, index)
+        skips = where((most < floor) & (opaque != _NONE), ALL, 0)
         rule, start = Rule(True, skips, 0, where(opaque == _NONE, ALL, 0)), end
         middle, end = shapes.append_spans(chip, primitives[index], rule, start)
         if solids and opaque == _NONE:  # It was listed only to ask for the depths under it.
@@ -148,11 +158,10 @@ def draw_by_depth(chip: Chip) -> None:
         if solids and primitives[opaque].style & state.HAS_HOLES:
             kept = depth.keep_opaque(chip, primitives[opaque], 1, (start, middle), start)
             middle, end = kept, depth.keep_opaque(chip, primitives[opaque], 0, (middle, end), kept)
-        horizon = largest(greatest, horizon - (horizon - greatest >> 4))
         if end == start:
             continue
         out = pointer(chip.candidates)[count]
         out.index, out.passes, out.middle, out.end = index, passes, middle, end
-        out.least = where(2 * least <= greatest, _TOO_DEEP, least)  # It would hold up the rest.
+        out.least = where(2 * least <= most, _TOO_DEEP, least)  # It would hold up the rest.
         count += 1
     _draw_candidates(chip, count)

@@ -5,14 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from psxr.gpu.packets import END
+from psxr.gpu.packets import DEPTH_WORDS, END
 from psxr.gpu.state import SCOUTS, Chip
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, pointer
+from psxr.jit.simd import largest
 
 Words = NDArray[np.uint32]
 
-WORTH_SCOUTING = 1 << 17  # Words. A smaller arena is in the CPU's cache already.
+WORTH_SCOUTING = 1 << 18  # Words. A smaller arena is in the CPU's cache already.
 SCOUTING_PACE = 256  # Packets at a time.
 _LEAD = 2048  # Packets. Many more would push the first out of the cache again.
 _LAST_WORD = 12  # Of the longest polygon's packet.
@@ -23,7 +24,6 @@ class Source(NamedTuple):
 
     words: Words
     heads: Words
-    nearness: NDArray[np.int32]  # Empty unless the depth buffer decides what is visible.
 
 
 @inline
@@ -49,7 +49,7 @@ def scout(chip: Chip, source: Source, packets: int) -> None:
 
     One chain alone waits for memory at every link. Several side by side share those waits.
     """
-    words, nearness, links = pointer(source.words), pointer(source.nearness), pointer(chip.scouts)
+    words, links = pointer(source.words), pointer(chip.scouts)
     bucket, read, limit = chip.scouted_bucket, 0, len(source.words) - _LAST_WORD
     for _ in range(packets // SCOUTS):
         for i in range(SCOUTS):
@@ -57,9 +57,7 @@ def scout(chip: Chip, source: Source, packets: int) -> None:
             if link >= limit:
                 bucket, link = next_packet(pointer(source.heads), bucket, END)
             if link < limit:
-                read ^= words[link + _LAST_WORD]
-                if len(source.nearness):
-                    read ^= nearness[link + 1] ^ nearness[link + 5]
+                read ^= words[link + _LAST_WORD] ^ words[largest(link - DEPTH_WORDS, 0)]
                 link = words[link]
             links[i] = link
     chip.scouted_bucket, chip.scouted_words = bucket, read

@@ -105,12 +105,12 @@ def _set_register(chip: Chip, word: int) -> None:
 
 
 @subroutine
-def _run_other(chip: Chip, words: Pointer, nearness: Pointer, length: int) -> bool:
+def _run_other(chip: Chip, words: Pointer, length: int) -> bool:
     """Run any command but a polygon. Return False if a new batch has to be started first."""
     opcode = words[0] >> 24
     family, chip.bound.request = opcode & _FAMILY, 0
     if family == packets.RECTANGLE:
-        return primitives.queue_rectangle(chip, words, nearness)
+        return primitives.queue_rectangle(chip, words)
     if length == 1:
         _set_register(chip, words[0])
     elif family == packets.LINE:
@@ -126,14 +126,15 @@ def _run_other(chip: Chip, words: Pointer, nearness: Pointer, length: int) -> bo
 
 @subroutine
 def _run_commands(chip: Chip, source: Source) -> int:
-    words, nearness, size = pointer(source.words), pointer(source.nearness), len(source.words)
+    words, size = pointer(source.words), len(source.words)
+    lowest = 0 if chip.visibility == state.BY_ORDER else packets.DEPTH_WORDS + LINK_WORDS
     bucket, linked = len(source.heads), len(source.heads) > 0
     at, scouting = _AFTER_CHAIN if linked else 0, linked and size >= WORTH_SCOUTING
     if scouting:
         start_scouts(chip, source)
     commands = chip.bound.request = 0
     while commands <= size:  # Only a chain that loops has more commands than words.
-        if at >= size:
+        if not lowest <= at < size:
             if at != _AFTER_CHAIN:
                 return at if linked else FINISHED
             bucket, link = next_packet(pointer(source.heads), bucket, END)
@@ -141,17 +142,17 @@ def _run_commands(chip: Chip, source: Source) -> int:
                 return FINISHED
             at = link + LINK_WORDS
             continue
-        command, beside = advance(words, at), advance(nearness, at)
+        command = advance(words, at)
         length = pointer(LENGTHS)[command[0] >> 24]
         if linked:
             prefetch(words, words[at - LINK_WORDS])
         if command[0] >> 24 & _FAMILY == packets.POLYGON and at + length <= size:
-            done = primitives.queue_polygon(chip, command, beside)
+            done = primitives.queue_polygon(chip, command)
         else:
             length = _length(command, size - at, chip.y_mask)
             if length == 0:
                 break
-            done = _run_other(chip, command, beside, length)
+            done = _run_other(chip, command, length)
         if not done:
             _start_batch(chip)
             continue
@@ -162,15 +163,15 @@ def _run_commands(chip: Chip, source: Source) -> int:
 
 
 @kernel
-def run(chips: NDArray[np.void], words: Words, heads: Words, nearness: NDArray[np.int32]) -> int:
+def run(chips: NDArray[np.void], words: Words, heads: Words, by_depth: bool) -> int:
     """Run a `Source`. Return FINISHED, or the index of the command that could not be read."""
     chip = chips[0]
     chip.visibility, chip.blended_waiting, chip.tests_all = state.BY_ORDER, False, False
-    if len(nearness):
+    if by_depth:
         chip.visibility = state.SOLID_BY_DEPTH
         copy_record(chip.saved_registers, chip.registers)
     while True:
-        stop = _run_commands(chip, Source(words, heads, nearness))
+        stop = _run_commands(chip, Source(words, heads))
         last_batch, some_are_gone = chip.queued, chip.blended_waiting
         draw_batch(chip)
         if chip.visibility != state.SOLID_BY_DEPTH or not chip.blended_waiting:

@@ -29,6 +29,8 @@ from psxr.jit.simd import (
     where,
 )
 
+ROUNDING = 2  # How far a plane can stray past its corners' nearness.
+
 _THIS_BATCH = 1
 _TO_UPPER_HALF = 17  # From 16 fraction bits to twice the nearness in an int64's upper half.
 _LANE_BITS = 1 << np.arange(LANES, dtype=np.int16)
@@ -75,9 +77,9 @@ def end_batch(chip: Chip) -> None:
 
 @inline
 def bounds(chip: Chip, index: int) -> tuple[int, int]:
-    """Limits on a primitive's nearness, with room for the rounding of its plane."""
+    """Limits on a primitive's nearness."""
     nearness = load(I32X4, pointer(chip.nearness), 4 * index)
-    return least(nearness) - 2, greatest(nearness) + 2
+    return least(nearness) - ROUNDING, greatest(nearness) + ROUNDING
 
 
 @inline

@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from psxr.errors import Error
 from psxr.gpu import commands, state
 from psxr.gpu.chains import Words
-from psxr.gpu.packets import VRAM_WIDTH
+from psxr.gpu.packets import DEPTH_WORDS, VRAM_WIDTH
 
 _NO_HEADS = np.zeros(0, np.uint32)
-_NO_NEARNESS = np.zeros(0, np.int32)
 
 
 class Gpu:
@@ -68,27 +67,20 @@ class Gpu:
     def execute(self, words: ArrayLike) -> None:
         """Run whole GP0 commands. Those before an unknown or truncated one still take effect."""
         stream = _integers("GP0 words", words, _NO_HEADS.dtype)
-        _check(stream, commands.run(self._chip, stream, _NO_HEADS, _NO_NEARNESS))
+        _check(stream, commands.run(self._chip, stream, _NO_HEADS, False))
 
-    def draw_table(
-        self, heads: Words, arena: Words, nearness: NDArray[np.int32] | None = None
-    ) -> None:
+    def draw_table(self, heads: Words, arena: Words, *, by_depth: bool = False) -> None:
         """Draw the packets of an ordering table, from its highest bucket down.
 
-        With `nearness`, a depth buffer, cleared for this call, decides what is visible. Solid faces
+        With `by_depth`, a depth buffer, cleared for this call, decides what is visible. Solid faces
         are drawn first, and on a tie the later in the table wins. The other faces follow in table
         order, wherever no solid one is nearer. Nearness is compared in whole units, so scale it to
         use its range. Such a table must not hold transfers, change the drawing area or take
         textures from inside it, and a face has at most eight passes.
         """
         heads, arena = _table(heads, arena)
-        beside = _NO_NEARNESS
-        if nearness is not None:
-            beside = _integers("nearness", nearness, _NO_NEARNESS.dtype)
-            if len(beside) < len(arena):
-                raise Error(f"nearness has {len(beside)} entries for {len(arena)} words of arena")
         if len(heads):
-            _check(arena, commands.run(self._chip, arena, heads, beside))
+            _check(arena, commands.run(self._chip, arena, heads, by_depth), by_depth)
 
 
 def table_words(heads: Words, arena: Words) -> Words:
@@ -127,11 +119,13 @@ def _integers(name: str, values: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any
     return converted
 
 
-def _check(words: Words, stop: int) -> None:
+def _check(words: Words, stop: int, by_depth: bool = False) -> None:
     if stop == commands.FINISHED:
         return
     if stop >= len(words):
         raise Error(f"GP0 word {stop}: a link points past the end of the arena")
+    if by_depth and stop <= DEPTH_WORDS:
+        raise Error(f"GP0 word {stop}: a packet has no room for its depths before it")
     opcode = int(words[stop]) >> 24
     cause = "truncated" if commands.LENGTHS[opcode] else "unknown"
     raise Error(f"GP0 word {stop}: {cause} command {opcode:02X}h")

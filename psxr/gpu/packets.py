@@ -48,10 +48,11 @@ MAX_EXTENT_X, MAX_EXTENT_Y = 1023, 511  # The GPU drops a triangle that spans mo
 END = 0xFFFFFFFF
 LINK_WORDS = 1
 
-# For the depth buffer, an int32 array lies parallel to the arena. Beside the first word of a
-# polygon or rectangle it holds the packet's role, and after that each corner's nearness: any
-# positive multiple of 1/z, or another measure that is linear on the screen, from 1 to
-# MAX_NEARNESS.
+# For the depth buffer, five words come before each polygon's or rectangle's link, and no link lies
+# in the arena's first five. They hold the packet's role, and then the nearness of four corners, of
+# which the last repeats if it has fewer. That is any positive multiple of 1/z, or another measure
+# that is linear on the screen, from 1 to MAX_NEARNESS.
+DEPTH_WORDS = 5
 MAX_NEARNESS = (1 << 30) - 1
 NEW_FACE = 0  # The first polygon of a face to be drawn.
 NEXT_PASS = 1  # Another pass over the polygon drawn before it: same corners, same visibility.

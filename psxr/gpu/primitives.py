@@ -1,7 +1,7 @@
 """Queue the triangles, rectangles and lines that drawing commands describe.
 
-Each `queue_` function takes pointers to a command's words and to the nearness beside them. It
-returns False if the batch has to be drawn first, and is then called again.
+Each `queue_` function takes a pointer to a command's words. It returns False if the batch has to be
+drawn first, and is then called again.
 """
 
 from typing import NamedTuple
@@ -12,11 +12,21 @@ from psxr.gpu import corners, packets, state, textures, tiles
 from psxr.gpu.state import BLEND_SHIFT, Chip, Primitive
 from psxr.jit import inline, int64, subroutine
 from psxr.jit.pointers import Pointer, advance, copy_record, load, pointer, store
-from psxr.jit.simd import I32X4, Vector, interleave, lanes, lowest_bit, splat, union, where
+from psxr.jit.simd import (
+    I32X4,
+    I64X4,
+    Vector,
+    convert,
+    lanes,
+    lowest_bit,
+    splat,
+    union,
+    where,
+)
 
 _COLOR = 0xFFFFFF
 _NEUTRAL = 0x808080  # Modulating by this, undithered, leaves a texel as it is.
-_UV_SHIFT = 24  # Within a corner's attributes.
+_UV_SHIFT, _FOG_SHIFT = 24, 40  # Within a corner's attributes.
 _BLEND_MODE = 3 << BLEND_SHIFT
 _ADDS_TEXTURE = (
     state.TEXTURED | state.MIXES | state.BLENDED | packets.Blend.ADD.value << BLEND_SHIFT
@@ -24,6 +34,8 @@ _ADDS_TEXTURE = (
 _SHADED = packets.POLYGON | packets.GOURAUD
 _MODULATED = _SHADED | packets.TEXTURED
 _FREE_BITS = packets.QUAD | packets.BLENDED
+_ROLE = -packets.LINK_WORDS - packets.DEPTH_WORDS  # From the first word of a command.
+_NEARNESS = _ROLE + 1
 _SIDES = np.array([0, 1, 8, 16])
 
 
@@ -50,8 +62,8 @@ def _is_raw(opcode: int) -> bool:
 
 
 @inline
-def _role(chip: Chip, nearness: Pointer) -> int:
-    role: int = packets.NEW_FACE if chip.visibility == state.BY_ORDER else nearness[0]
+def _role(chip: Chip, words: Pointer) -> int:
+    role: int = packets.NEW_FACE if chip.visibility == state.BY_ORDER else words[_ROLE]
     return role
 
 
@@ -128,9 +140,8 @@ def _read_polygon(opcode: int, words: Pointer, offset: int) -> _Polygon:
 
 
 @inline
-def _set_attributes(out: Primitive, polygon: _Polygon, fogs: Vector) -> None:
-    low, high = polygon.colors | polygon.uvs << _UV_SHIFT, polygon.uvs >> 8 & 0xFF | fogs << 8
-    store(pointer(out.attributes), 0, interleave((low, high)))
+def _attributes(polygon: _Polygon) -> Vector:
+    return convert(I64X4, polygon.colors) | convert(I64X4, polygon.uvs & 0xFFFF) << _UV_SHIFT
 
 
 @inline
@@ -140,34 +151,29 @@ def _fuse_fog(chip: Chip, base: Primitive, polygon: _Polygon, style: int) -> boo
         return False
     if union(load(I32X4, pointer(base.corners), 0) ^ polygon.corners):
         return False
-    points, fogs = pointer(base.corners), pointer(base.attributes)
+    points, attributes = pointer(base.corners), pointer(base.attributes)
     a, b, c, d = points[0], points[1], points[2], points[3]
     if corners.twice_area(b, c, a) * corners.twice_area(b, c, d) > 0:
         return False  # The halves of a folded quad overlap, so the order of all four shows.
-    _set_attributes(base, polygon, lanes(I32X4, (fogs[0], fogs[1], fogs[2], fogs[3])))
+    store(attributes, 0, load(I64X4, attributes, 0) << _FOG_SHIFT | _attributes(polygon))
     base.style |= state.TEXTURED | state.FOGGED
     copy_record(base.texels, chip.bound.texels)
     return True
 
 
 @inline
-def _record_depth(chip: Chip, opcode: int, nearness: Pointer, follows: bool) -> int:
+def _record_depth(chip: Chip, words: Pointer, follows: bool) -> int:
     """Keep the nearness of the polygon being queued. Return what that adds to its style."""
-    out = advance(pointer(chip.nearness), 4 * chip.queued)
-    store(
-        out,
-        0,
-        lanes(I32X4, (nearness[1], nearness[2], nearness[3], nearness[1 + _last_corner(opcode)])),
-    )
+    store(pointer(chip.nearness), 4 * chip.queued, load(I32X4, words, _NEARNESS))
     if not follows:
-        return state.UNTESTED if nearness[0] == packets.UNTESTED else 0
+        return state.UNTESTED if words[_ROLE] == packets.UNTESTED else 0
     before = pointer(chip.primitives)[chip.queued - 1]
     before.style = before.style & ~state.RECTANGLE | state.HAS_NEXT_PASS
     return int(state.LATER_PASS | before.style & state.UNTESTED)
 
 
 @inline
-def _is_box(chip: Chip, points: Vector, nearness: Pointer) -> bool:
+def _is_box(chip: Chip, points: Vector, words: Pointer) -> bool:
     """Whether a flat quad, such as a particle, can be drawn sooner as one rectangle."""
     a, b, c, d = points[0], points[1], points[2], points[3]
     (x0, y0), (x1, y1), (x2, y2) = corners.unpack(a), corners.unpack(b), corners.unpack(c)
@@ -175,17 +181,18 @@ def _is_box(chip: Chip, points: Vector, nearness: Pointer) -> bool:
     fits = (abs(x2 - x1) <= packets.MAX_EXTENT_X) & (abs(y2 - y1) <= packets.MAX_EXTENT_Y)
     if not (upright & fits & (a + d == b + c)):
         return False
-    by_order = chip.visibility == state.BY_ORDER
-    return bool(by_order or nearness[1] == nearness[2] == nearness[3] == nearness[4])
+    if chip.visibility == state.BY_ORDER:
+        return True
+    return not union(load(I32X4, words, _NEARNESS) ^ words[_NEARNESS])
 
 
 @inline
-def _queue_polygon(chip: Chip, opcode: int, words: Pointer, nearness: Pointer) -> bool:
+def _queue_polygon(chip: Chip, opcode: int, words: Pointer) -> bool:
     registers, primitives = chip.registers, pointer(chip.primitives)
     polygon = _read_polygon(opcode, words, registers.offset)
     quad = state.QUAD * (opcode & packets.QUAD != 0)
     follows = (
-        _role(chip, nearness) == packets.NEXT_PASS
+        _role(chip, words) == packets.NEXT_PASS
         and chip.passes_left > 0
         and primitives[chip.queued - 1].style & state.QUAD == quad
     )
@@ -208,11 +215,11 @@ def _queue_polygon(chip: Chip, opcode: int, words: Pointer, nearness: Pointer) -
         return True
     out = primitives[chip.queued]
     store(pointer(out.corners), 0, polygon.corners)
-    _set_attributes(out, polygon, splat(I32X4, 0))
+    store(pointer(out.attributes), 0, _attributes(polygon))
     copy_record(out.texels, chip.bound.texels)
     if chip.visibility != state.BY_ORDER:
-        style |= _record_depth(chip, opcode, nearness, follows)
-    if quad and not shaded and not follows and _is_box(chip, polygon.corners, nearness):
+        style |= _record_depth(chip, words, follows)
+    if quad and not shaded and not follows and _is_box(chip, polygon.corners, words):
         style |= state.RECTANGLE
     out.style = style
     tiles.fit(out, polygon.corners, pointer(chip.packed_area))
@@ -221,14 +228,14 @@ def _queue_polygon(chip: Chip, opcode: int, words: Pointer, nearness: Pointer) -
 
 
 @inline
-def queue_polygon(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
+def queue_polygon(chip: Chip, words: Pointer) -> bool:
     opcode = words[0] >> 24
     # The commonest layouts get copies of their own, in which LLVM knows where each word is.
     if opcode & ~_FREE_BITS == _MODULATED:
-        return _queue_polygon(chip, _MODULATED | opcode & _FREE_BITS, words, nearness)
+        return _queue_polygon(chip, _MODULATED | opcode & _FREE_BITS, words)
     if opcode & ~_FREE_BITS == _SHADED:
-        return _queue_polygon(chip, _SHADED | opcode & _FREE_BITS, words, nearness)
-    return _queue_polygon(chip, opcode, words, nearness)
+        return _queue_polygon(chip, _SHADED | opcode & _FREE_BITS, words)
+    return _queue_polygon(chip, opcode, words)
 
 
 @inline
@@ -239,7 +246,7 @@ def _sprite_ends(start: int, length: int, flipped: int) -> tuple[int, int]:
 
 
 @subroutine
-def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
+def queue_rectangle(chip: Chip, words: Pointer) -> bool:
     registers, opcode = chip.registers, words[0] >> 24
     if not registers.accepting:
         return False
@@ -266,8 +273,8 @@ def queue_rectangle(chip: Chip, words: Pointer, nearness: Pointer) -> bool:
         copy_record(out.texels, chip.bound.texels)
         style |= _texture_style(chip, region) | mode & state.FLIPS
     if chip.visibility != state.BY_ORDER:
-        store(pointer(chip.nearness), 4 * chip.queued, splat(I32X4, nearness[1]))
-        style |= state.UNTESTED if nearness[0] == packets.UNTESTED else 0
+        store(pointer(chip.nearness), 4 * chip.queued, splat(I32X4, words[_NEARNESS]))
+        style |= state.UNTESTED if words[_ROLE] == packets.UNTESTED else 0
     points = pointer(out.corners)
     points[0], points[1], points[2] = corner, corner, corner + corners.pack(width, height)
     for i in range(3):

@@ -32,6 +32,7 @@ TEXTURE_SLOTS = 2 * CACHED_TEXTURES
 DEPTH_PITCH = VRAM_WIDTH + 16  # Rows a power of two apart would fight over the CPU's cache.
 SCOUTS = 16
 GROUP = 32  # The most primitives that are set up together.
+STRETCH = 16  # Faces between two updates of what is covered, with a depth buffer.
 CACHE_LINE = 64
 SPAN_WORDS = 1 << 20
 
@@ -165,6 +166,7 @@ CHIP = np.dtype(
         ("primitives", PRIMITIVE, _PRIMITIVES),
         ("vram", "i2", _PIXELS),
         ("nearness", "i4", 4 * _PRIMITIVES),  # Of each primitive's corners.
+        ("horizons", "i4", _PRIMITIVES // STRETCH),
         ("candidates", CANDIDATE, _PRIMITIVES),
         # Twice a primitive's index plus which half it is, and then the limits of its spans.
         ("visible", "i4", 3 * (2 * _PRIMITIVES + GROUP)),

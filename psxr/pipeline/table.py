@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from psxr.gpu.packets import END, LINK_WORDS
+from psxr.gpu.packets import DEPTH_WORDS, END, LINK_WORDS
 from psxr.jit import inline, int64, macro
 from psxr.jit.pointers import Pointer, pointer
 from psxr.pipeline.records import Record, record_type
@@ -20,6 +20,7 @@ _ONE_METRE_BITS = int(np.float32(4096).view(np.int32))
 TABLE_REACH_Q12 = 4096 << BUCKETS // _BUCKETS_PER_OCTAVE
 
 _SPILL_WORDS = 16  # Room past the arena's end, where packets that do not fit are written and lost.
+_SHORTEST_PRIMITIVE_WORDS = LINK_WORDS + 3
 
 TALLY = record_type(
     faces="i8",
@@ -40,8 +41,9 @@ class DrawList(NamedTuple):
 
     heads: NDArray[np.uint32]  # (BUCKETS,) the newest packet in each, or END
     arena: NDArray[np.uint32]
-    nearness: NDArray[np.int32]  # Parallel to the arena, or empty without a depth buffer.
     tally: NDArray[np.void]  # (1,) of TALLY
+    capacity: int  # In words. Those for the depth buffer come on top, and are never counted.
+    has_depth: bool
 
 
 class Table(NamedTuple):
@@ -49,32 +51,31 @@ class Table(NamedTuple):
 
     heads: Pointer
     arena: Pointer
-    nearness: Pointer
     tally: Record
-    capacity: int  # In words.
+    last_start: int
     has_depth: bool
 
 
 @macro
 def table_of(out: DrawList) -> Table:
-    heads, arena, nearness = pointer(out.heads), pointer(out.arena), pointer(out.nearness)
-    return Table(
-        heads, arena, nearness, out.tally[0], len(out.arena) - _SPILL_WORDS, len(out.nearness) > 0
-    )
+    last_start = len(out.arena) - _SPILL_WORDS
+    return Table(pointer(out.heads), pointer(out.arena), out.tally[0], last_start, out.has_depth)
 
 
 def new_draw_list(arena_bytes: int, depth_buffer: bool) -> DrawList:
-    words = arena_bytes // 4 + _SPILL_WORDS
+    words = arena_bytes // 4
+    depth_words = DEPTH_WORDS * (words // _SHORTEST_PRIMITIVE_WORDS + 1) * depth_buffer
     return DrawList(
         heads=np.full(BUCKETS, END, np.uint32),
-        arena=np.empty(words, np.uint32),
-        nearness=np.empty(words if depth_buffer else 0, np.int32),
+        arena=np.empty(words + depth_words + _SPILL_WORDS, np.uint32),
         tally=np.zeros(1, TALLY),
+        capacity=words,
+        has_depth=depth_buffer,
     )
 
 
 def overflowed(out: DrawList) -> bool:
-    return bool(out.tally["words"][0] > len(out.arena) - _SPILL_WORDS)
+    return bool(out.tally["words"][0] > out.capacity)
 
 
 @inline
@@ -98,6 +99,8 @@ def link_packet(out: Table, bucket: int, words: int) -> int:
     tally.packets += 1
     head = out.heads[bucket]
     tally.buckets += head == END
-    start = min(start, out.capacity)
+    if out.has_depth:
+        start += DEPTH_WORDS * (tally.primitives + 1)
+    start = min(start, out.last_start)
     out.arena[start], out.heads[bucket] = head, start
     return start + LINK_WORDS

@@ -21,10 +21,14 @@ class Outline(NamedTuple):
 
 
 @inline
-def _put_depths(out: Table, at: int, role: int, nearness: Four) -> None:
+def _link_primitive(out: Table, outline: Outline, words: int, role: int) -> int:
+    out.tally.primitives += 1
+    at = link_packet(out, outline.bucket, words)
     if out.has_depth:
-        out.nearness[at] = role
-        store(out.nearness, at + 1, nearness)
+        before = at - packets.LINK_WORDS - packets.DEPTH_WORDS
+        out.arena[before] = role
+        store(out.arena, before + 1, outline.nearness)
+    return at
 
 
 @inline
@@ -37,12 +41,10 @@ def write_polygon(
     out: Table, outline: Outline, options: int, colors: Four, texels: Four, role: int
 ) -> None:
     """A triangle's fourth corner lands past its end, which costs less than a branch."""
-    bucket, shape, positions, nearness = outline
+    shape, positions = outline.shape, outline.positions
     count = 3 + (shape & QUAD != 0)
     shaded, textured = shape & GOURAUD != 0, options & TEXTURED != 0
-    at = link_packet(out, bucket, count * (1 + shaded + textured) + (not shaded))
-    out.tally.primitives += 1
-    _put_depths(out, at, role, nearness)
+    at = _link_primitive(out, outline, count * (1 + shaded + textured) + (not shaded), role)
     if shaded and textured:
         store(out.arena, at, interleave((colors, positions, texels)))
     elif shaded:
@@ -57,8 +59,6 @@ def write_polygon(
 @inline
 def write_rectangle(out: Table, outline: Outline, options: int, color: int, size: int) -> None:
     """A flat rectangle from the outline's first corner."""
-    at = link_packet(out, outline.bucket, 3)
-    out.tally.primitives += 1
-    _put_depths(out, at, packets.NEW_FACE, outline.nearness)
+    at = _link_primitive(out, outline, 3, packets.NEW_FACE)
     out.arena[at] = packets.command(packets.RECTANGLE | options, color)
     out.arena[at + 1], out.arena[at + 2] = outline.positions[0], size

@@ -65,9 +65,7 @@ class Renderer:
         gpu.reset()
         for step in steps:
             if isinstance(step, DrawList):
-                gpu.draw_table(
-                    step.heads, step.arena, step.nearness if len(step.nearness) else None
-                )
+                gpu.draw_table(step.heads, step.arena, by_depth=step.has_depth)
             elif not isinstance(step, Take):
                 gpu.execute(step)
             elif step.described.picture:

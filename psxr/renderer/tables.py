@@ -85,7 +85,7 @@ class Tables:
 
     def _make_lists(self, count: int) -> None:
         depth_buffer = self._snapshot.stage.scene.look.depth == "buffer"
-        if len(self.lists) != count or bool(len(self.lists[0].nearness)) != depth_buffer:
+        if len(self.lists) != count or self.lists[0].has_depth != depth_buffer:
             first = new_draw_list(self._arena_bytes, depth_buffer)
             self.lists = [first._replace(heads=np.empty_like(first.heads)) for _ in range(count)]
 

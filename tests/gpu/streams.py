@@ -18,15 +18,15 @@ def noise(rng, shape):
     return (rng.integers(0, 1 << 16, shape) * (rng.random(shape) > 0.1)).astype(np.uint16)
 
 
-def table(commands, buckets=1, companions=None):
-    """Heads and an arena that draw the commands in order, with any companions laid beside them."""
-    heads, arena, beside = np.full(buckets, packets.END, np.uint32), [], []
+def table(commands, buckets=1, depths=None):
+    """Heads and an arena that draw the commands in order, with any depths laid before them."""
+    heads, arena = np.full(buckets, packets.END, np.uint32), []
     for index in reversed(range(len(commands))):
         bucket = (len(commands) - 1 - index) * buckets // len(commands)
+        arena += depths[index] if depths else []
         link, heads[bucket] = heads[bucket], len(arena)
         arena += [link, *commands[index]]
-        beside += [0, *companions[index]] if companions else []
-    return heads, np.array(arena, np.uint32), *([np.array(beside, np.int32)] if companions else [])
+    return heads, np.array(arena, np.uint32)
 
 
 class Commands:

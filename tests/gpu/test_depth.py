@@ -13,23 +13,20 @@ AREA = streams.area(0, 0, SIZE - 1, SIZE - 1)
 RED, GREEN, BLUE = 0xF8, 0xF800, 0xF80000
 
 
-def companion(words, role, nearness):
-    """What lies beside a command. Entries with no meaning are junk."""
-    beside, opcode = [77] * len(words), words[0] >> 24
-    if opcode < 0x80:
-        beside[: 1 + len(nearness)] = role, *nearness
-    return beside
+def depth_words(words, role, nearness):
+    """What lies before a command's link. For one that draws nothing, it is junk."""
+    return [role, *nearness, *nearness[-1:] * 3][:5] if words[0] >> 24 < 0x80 else [77] * 5
 
 
 def draw(gpu, faces):
     """Draw faces, each of which is its commands, its first role and its corners' nearness."""
-    commands, companions = [], []
+    commands, depths = [], []
     for passes, role, nearness in faces:
         for words in passes:
             commands.append(words)
-            companions.append(companion(words, role, nearness))
+            depths.append(depth_words(words, role, nearness))
             role = NEXT_PASS if words[0] >> 24 < 0x80 else role
-    gpu.draw_table(*streams.table(commands, 5, companions))
+    gpu.draw_table(*streams.table(commands, 5, depths), by_depth=True)
 
 
 def draw_plainly(twin, faces):

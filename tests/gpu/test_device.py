@@ -64,9 +64,9 @@ def test_broken_chains_are_refused(walk, arena):
         walk(words(0), words(*arena))
 
 
-def test_nearness_must_be_as_long_as_the_arena():
-    with pytest.raises(psxr.Error, match="2 entries for 3 words"):
-        Gpu().draw_table(words(0), words(END, *RED_DOT), np.ones(2, np.int32))
+def test_a_packet_needs_room_for_its_depths():
+    with pytest.raises(psxr.Error, match="GP0 word 5: a packet has no room for its depths"):
+        Gpu().draw_table(words(4), words(0, 1, 1, 1, END, *RED_DOT), by_depth=True)
 
 
 @pytest.mark.parametrize(
