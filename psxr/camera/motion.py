@@ -5,7 +5,7 @@ import numpy as np
 from psxr import fixed
 from psxr.camera.state import load, store
 from psxr.fixed import Vector
-from psxr.jit import inline, kernel
+from psxr.jit import brief_kernel, inline
 
 # 0.21 pi, which keeps an orbit well clear of flipping over its target.
 MAX_ORBIT_PITCH = 37.8
@@ -19,7 +19,7 @@ def _limit(angle: int, maximum: int) -> int:
     return fixed.clamp(angle, -maximum, maximum)
 
 
-@kernel
+@brief_kernel
 def turn(state: np.void, change: Vector) -> None:
     """Add to the angles. Each stops at its maximum, or wraps if that is a half turn."""
     angles = state["angles"]
@@ -27,7 +27,7 @@ def turn(state: np.void, change: Vector) -> None:
         angles[axis] = _limit(angles[axis] + change[axis], state["max_angles"][axis])
 
 
-@kernel
+@brief_kernel
 def aim(state: np.void, point: Vector) -> None:
     """Face a point. The roll is kept, and so is any angle that the point leaves undecided."""
     x, y, z = fixed.subtract(point, load(state["position"]))
@@ -39,14 +39,14 @@ def aim(state: np.void, point: Vector) -> None:
         state["angles"][1] = fixed.atan2(-x, -z)
 
 
-@kernel
+@brief_kernel
 def set_orbit(state: np.void, pitch: int, yaw: int) -> None:
     """Set the orbit, clamping its pitch and wrapping its yaw."""
     state["orbit"][0] = min(max(pitch, -_MAX_ORBIT_PITCH), _MAX_ORBIT_PITCH)
     state["orbit"][1] = fixed.wrap_angle(yaw)
 
 
-@kernel
+@brief_kernel
 def stand_on_orbit(state: np.void) -> None:
     """Face along the orbit, back away from the target, step by the offset, and face it again."""
     pitch, yaw, roll = -state["orbit"][0], state["orbit"][1], state["orbit_roll"]

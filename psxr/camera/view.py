@@ -7,7 +7,7 @@ import numpy as np
 from psxr import fixed
 from psxr.camera.state import load
 from psxr.fixed import Matrix, Vector
-from psxr.jit import kernel
+from psxr.jit import brief_kernel
 
 _MAX_H = 0xFFFF  # The GTE's register.
 _MAX_SCALE_Q16 = 100_000 << 16
@@ -22,14 +22,14 @@ class View(NamedTuple):
     ortho_scale_q16: int  # pixels a metre, or 0 for perspective
 
 
-@kernel
+@brief_kernel
 def axes_q30(state: np.void) -> Matrix:
     """Return the camera's right, up and backward directions in the world."""
     pitch, yaw, roll = load(state["angles"])
     return fixed.transpose(fixed.rotation_q30(pitch, yaw, roll))
 
 
-@kernel
+@brief_kernel
 def view_fields(state: np.void, height_px: int, zoom_q16: int) -> tuple[Matrix, Vector, int, int]:
     """Return the fields of a `View`. This is the one place where Y up becomes Y down."""
     right, up, back = axes_q30(state)

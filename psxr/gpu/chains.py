@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psxr.gpu.packets import DEPTH_WORDS, END
-from psxr.gpu.state import SCOUTS, Chip
+from psxr.gpu.state import LANES, SCOUTS, Chip
 from psxr.jit import inline, subroutine
-from psxr.jit.pointers import Pointer, pointer
-from psxr.jit.simd import largest
+from psxr.jit.pointers import Pointer, load, pointer
+from psxr.jit.simd import I32, largest, union
 
 Words = NDArray[np.uint32]
 
@@ -30,6 +30,8 @@ class Source(NamedTuple):
 def next_packet(heads: Pointer, bucket: int, link: int) -> tuple[int, int]:
     """Follow a link, or at the end of a chain go down to the next bucket that has one."""
     while link == END and bucket > 0:
+        while bucket > LANES and not union(load(I32, heads, bucket - LANES) ^ END):
+            bucket -= LANES
         bucket -= 1
         link = heads[bucket]
     return bucket, link

@@ -13,6 +13,7 @@ from psxr.gpu.state import ROW_SHIFT, Chip
 from psxr.gpu.textures import Box
 from psxr.jit import inline, int64
 from psxr.jit.pointers import Pointer, advance, load, pointer, store
+from psxr.jit.simd import I32, splat
 
 ALL = -1
 
@@ -59,8 +60,9 @@ def _add(marks: Pointer, place: int, rows: int, bits: int) -> int:
 
 @inline
 def clear(marks: Pointer, area: Box) -> None:
-    for i in range(area.y << ROW_SHIFT - 3, area.y + area.height << ROW_SHIFT - 3):
-        marks[i] = 0
+    for y in range(area.y, area.y + area.height):
+        for x in range(area.x & -256, area.x + area.width, 256):
+            store(marks, (y << ROW_SHIFT | x) >> 3, splat(I32, 0))
 
 
 @inline

@@ -21,10 +21,15 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 int64 = cast(Callable[[Any], int], numba.int64)
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, nogil: bool = True) -> F:
     """Compile a function that Python and other kernels can call. It is cached on disk."""
-    dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=nogil, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     return cast(F, with_disk_cache(dispatcher))
+
+
+def brief_kernel(function: F) -> F:
+    """Like `kernel`, but it keeps the GIL, which would take longer to get back than it runs."""
+    return kernel(function, nogil=False)
 
 
 def subroutine(function: F) -> F:

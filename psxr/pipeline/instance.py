@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from psxr import gte
 from psxr.assets import Lattice
 from psxr.fixed import ONE, ONE_Q30, Matrix, Vector, cross, from_degrees, rotation_q30, transpose
-from psxr.jit import inline, kernel
+from psxr.jit import brief_kernel, inline
 from psxr.jit.simd import bit_length
 from psxr.pipeline.geometry import ALONG_AN_AXIS
 from psxr.pipeline.records import (
@@ -78,7 +78,7 @@ class Transform(NamedTuple):
     normal_basis_q12: Matrix
 
 
-@kernel
+@brief_kernel
 def set_pose(
     instances: NDArray[np.void], offsets: NDArray[np.float64], lattice: Lattice, pose: Pose
 ) -> None:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from psxr.fixed import Matrix, Vector
+from psxr.fixed import Matrix, Vector, dot
 from psxr.gpu.packets import MAX_EXTENT_X, MAX_EXTENT_Y
 from psxr.jit.read_only import read_only
 from psxr.pipeline.records import LANES, Record, record_type
@@ -116,7 +116,7 @@ def set_centre(view: Record, viewport: Rectangle, shift_q16: tuple[int, int]) ->
 def set_eye(view: Record, rotation_q12: Matrix, eye_q12: Vector, scene_reach: float) -> None:
     """Place the camera. No part of the scene is more than `scene_reach` metres from the origin."""
     view["rotation_q12"], view["eye_q12"] = rotation_q12, eye_q12
-    deepest = int(scene_reach * 4096) + math.isqrt(sum(part * part for part in eye_q12))
+    deepest = int(scene_reach * 4096) + math.isqrt(dot(eye_q12, eye_q12))
     view["depth_shift"] = (deepest // TABLE_REACH_Q12).bit_length()
 
 

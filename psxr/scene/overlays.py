@@ -95,6 +95,8 @@ class Overlays:
         self, camera: str | None, time: Fraction, unready: Set[SceneCamera]
     ) -> list[Overlay]:
         """Those of one camera, or of none, in order. A picture not yet drawn is left out."""
+        if not self._scene.overlays:
+            return []
         waiting = [each.name for each in unready]
         shown = (
             overlay
