@@ -35,7 +35,7 @@ def _passes(chip: Chip, index: int) -> tuple[int, int]:
 
 @inline
 def _find_horizons(chip: Chip) -> None:
-    """For each stretch of the queue, how near its faces and all earlier ones are, deep ones aside."""
+    """How near the faces are in each stretch of the queue and before it, deep ones aside."""
     horizon = splat(I32X4, 0)
     for stretch in range(chip.queued // STRETCH):
         for index in range(stretch * STRETCH, (stretch + 1) * STRETCH):

@@ -35,8 +35,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    with replacing(path) as partial:
-        partial.write_bytes(data)
+    # Unbuffered, for fewer system calls: after each, a thread may have to wait for the GIL.
+    with replacing(path) as partial, partial.open("wb", buffering=0) as file:
+        while data:
+            data = data[file.write(data) :]
 
 
 def make_folder(folder: Path) -> None:

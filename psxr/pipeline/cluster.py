@@ -105,12 +105,12 @@ def _shade_all_fronts(canvas: Canvas, batch: Batch) -> None:
     vertices = pointer(canvas.scratch.cluster_vertices)
     basis_q12 = columns(canvas.scratch.normal_basis_q12)
     for i in range(batch.cluster.corner_count):
-        measure_depth(canvas, batch.surface, vertices[i])
-    for i in range(batch.cluster.corner_count):
         vertex, corner = vertices[i], batch.corners[i]
+        measure_depth(canvas, batch.surface, vertex)
         _dress(batch.surface, vertex, corner, _normal_q12(batch, basis_q12, corner, FRONT))
-        set_colors(canvas.viewpoint, batch.surface, vertex)
         vertex.shaded_for = FRONT
+    for i in range(batch.cluster.corner_count):
+        set_colors(canvas.viewpoint, batch.surface, vertices[i])
 
 
 @subroutine
@@ -123,13 +123,13 @@ def _shade_face(canvas: Canvas, batch: Batch, face: Record, side: int) -> None:
         normal_q12 = lanes(I32X4, unit_q12((x * sign, y * sign, z * sign)))
     for index in face.corners:
         vertex, corner = canvas.scratch.cluster_vertices[index], batch.corners[index]
-        if vertex.shaded_for != side or is_flat:
+        if vertex.shaded_for != side:
             if not is_flat:
                 normal_q12 = _normal_q12(batch, basis_q12, corner, side)
             _dress(batch.surface, vertex, corner, normal_q12)
             measure_depth(canvas, batch.surface, vertex)
             set_colors(canvas.viewpoint, batch.surface, vertex)
-            vertex.shaded_for = side
+            vertex.shaded_for = 0 if is_flat else side
 
 
 @subroutine
@@ -144,10 +144,11 @@ def _side_in_space(view: Record, corners: Corners, handedness: int) -> int:
 
 @inline
 def _prepare_face(canvas: Canvas, batch: Batch, face: Record, side: int, is_shaded: bool) -> None:
-    if not is_shaded:
+    a, b, c, d = corners = _corners_of(canvas, face)
+    if not is_shaded and a.shaded_for + b.shaded_for + c.shaded_for + d.shaded_for != 4 * side:
         _shade_face(canvas, batch, face, side)
     ground = is_ground(face, batch.instance, side == BACK, batch.surface.double_sided)
-    choose_sorting(canvas.scratch, _corners_of(canvas, face), ground)
+    choose_sorting(canvas.scratch, corners, ground)
     canvas.scratch.layering = face.layering
 
 

@@ -7,13 +7,14 @@ A repeating texture may then need more splits, which the face next door knows no
 bends each such edge by up to a pixel, and a sliver fills the gap.
 """
 
+from psxr.fixed import subtract
 from psxr.gpu.packets import MAX_EXTENT_Y
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import copy_record
 from psxr.jit.simd import Number
 from psxr.pipeline.canvas import MAX_SPLIT_DEPTH, Canvas
 from psxr.pipeline.cut import draw_piece
-from psxr.pipeline.records import Record
+from psxr.pipeline.records import Record, vector
 from psxr.pipeline.shading import shade
 from psxr.pipeline.surface import OPAQUE
 from psxr.pipeline.vertex import (
@@ -66,13 +67,12 @@ def _could_miss_a_light(view: Record, corners: Corners) -> bool:
     """Point lights are worked out at vertices, so a face needs several within each one's range."""
     (low, high), size = _space_box(corners), _size_q12(corners)
     for i in range(view.point_light_count):
-        light, gap = view.point_lights[i], 0
-        for axis in range(3):
-            gap = max(
-                gap, low[axis] - light.position_q12[axis], light.position_q12[axis] - high[axis]
-            )
-        if 4 * size > light.range_q12 and gap < light.range_q12 + size // 4:
-            return True
+        light = view.point_lights[i]
+        if 4 * size > light.range_q12:
+            place = vector(light.position_q12)
+            gap = max(max(subtract(low, place)), max(subtract(place, high)))
+            if gap < light.range_q12 + size // 4:
+                return True
     return False
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from psxr.camera.layers import ALL_LAYERS
 from psxr.camera.units import Triple
 from psxr.errors import Error
 from psxr.pipeline.geometry import Vertices, new_vertices
-from psxr.pipeline.instance import INSTANCE, Anchor, set_pose
+from psxr.pipeline.instance import INSTANCE, Anchor, Pose, set_pose
 from psxr.scene.baking import BakedMesh, radius_of
 from psxr.scene.hull import BALL, extreme_points
 from psxr.scene.materials import Coat
@@ -70,17 +71,17 @@ class Prop:
 
     def place(self, rows: NDArray[np.void], time: Fraction) -> float:
         """Set the pose of its rows. Return how far it reaches along any axis."""
-        pose = pose_at(self.thing, time)
-        x, y, z = (scale * size for scale, size in zip(pose.scale, self.size, strict=True))
+        position, rotation, scale = pose_at(self.thing, time)
+        x, y, z = map(operator.mul, scale, self.size)
         own_reach = self._own_reach * max(abs(x), abs(y), abs(z))
-        reach = max(map(abs, pose.position)) + self._farthest_copy + own_reach
+        reach = max(map(abs, position)) + self._farthest_copy + own_reach
         if reach > 2 * MAX_METRES:
             raise Error(
                 f"reaches {reach:.3g} m from the origin, past the limit of {2 * MAX_METRES:,} m; "
                 "use scale or fit"
             )
-        set_pose(rows, self.offsets, self.lattice, pose._replace(scale=(x, y, z)))
-        return reach
+        set_pose(rows, self.offsets, self.lattice, Pose(position, rotation, (x, y, z)))
+        return float(reach)
 
     def animate(self, rows: NDArray[np.void], out: Vertices, time: Fraction) -> None:
         assert self.animator

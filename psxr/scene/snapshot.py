@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from psxr.camera.units import Triple
+from psxr.errors import Error
 from psxr.fixed import exact
 from psxr.pipeline.geometry import Vertices, new_vertices
 from psxr.pipeline.meshes import Meshes
@@ -46,8 +47,11 @@ class Snapshot:
         self.time, reach = time, self._still_reach
         for prop in stage.movers:
             if prop.thing.moves:
-                with stage.blaming(prop.thing):
+                try:
                     reach = max(reach, prop.place(instances[prop.rows], time))
+                except Error:
+                    with stage.blaming(prop.thing):
+                        raise
             if prop.animator:
                 own = Vertices(posed.positions[prop.posed_rows], posed.normals_q12[prop.posed_rows])
                 prop.animate(instances[prop.rows], own, time)

@@ -1,6 +1,7 @@
 """The value of any keyframed field at any moment."""
 
 import bisect
+import operator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from psxr.scene.schema.keys import SMOOTH, Keyed
 from psxr.scene.schema.values import rgb, several, triple
 
 Numbers = tuple[float, ...]
+
+_TIME = operator.attrgetter("time")
 
 
 class _Sample(NamedTuple):
@@ -57,8 +60,11 @@ def value_at(table: Keyed, name: str, time: Fraction) -> Any:
     tracks = table.__dict__.get("tracks") or table.__dict__.setdefault("tracks", _Tracks())
     if not (samples := tracks.samples(table, name)):
         return getattr(table, name)
-    period = exact(table.keys[-1].time) if table.loop_keys else 0
-    value = _interpolated(samples, float(time % period if period else time))
+    ticks, rate = time.numerator, time.denominator
+    if table.loop_keys and (period := exact(table.keys[-1].time)):
+        rate *= period.denominator  # As `time % period`, which takes ten times as long.
+        ticks = ticks * period.denominator % (period.numerator * time.denominator)
+    value = _interpolated(samples, ticks / rate)
     return value if len(value) > 1 else value[0]
 
 
@@ -73,13 +79,14 @@ def fog_range(fog: Fog, time: Fraction) -> tuple[float, float]:
 
 
 def pose_at(thing: Thing, time: Fraction) -> Pose:
-    seconds = float(time)
-    turned = zip(value_at(thing, "rotation", time), thing.spin, strict=True)
-    return Pose(
-        position_at(thing, time),
-        _floats([(angle + speed * seconds) % 360 for angle, speed in turned]),
-        _floats(triple(value_at(thing, "scale", time))),
+    seconds = time.numerator / time.denominator
+    (x, y, z), (x_spin, y_spin, z_spin) = value_at(thing, "rotation", time), thing.spin
+    angles = (
+        (x + x_spin * seconds) % 360,
+        (y + y_spin * seconds) % 360,
+        (z + z_spin * seconds) % 360,
     )
+    return Pose(position_at(thing, time), angles, _floats(triple(value_at(thing, "scale", time))))
 
 
 def position_at(thing: Thing, time: Fraction) -> Triple:
@@ -97,7 +104,7 @@ def _numbers(name: str, value: Any) -> Numbers:
 
 
 def _interpolated(samples: list[_Sample], time: float) -> Numbers:
-    after = bisect.bisect_right(samples, time, key=lambda sample: sample.time)
+    after = bisect.bisect_right(samples, time, key=_TIME)
     if after in (0, len(samples)):
         return samples[min(after, len(samples) - 1)].value
     start, end = samples[after - 1], samples[after]
