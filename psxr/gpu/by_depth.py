@@ -76,8 +76,8 @@ def _cover_nearer(chip: Chip, slot: int, count: int, horizon: int) -> tuple[int,
 @inline
 def _next_contested(chip: Chip, span: int, end: int) -> int:
     spans = pointer(chip.spans)
-    while span < end and not spans[span] & marks.contested(chip, spans[span + 1]):
-        span += 2
+    while span < end and not spans[span].mask & marks.contested(chip, spans[span].place):
+        span += 1
     return span
 
 

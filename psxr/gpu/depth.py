@@ -109,11 +109,11 @@ def _mask_of(lanes: Vector) -> int:
 @subroutine
 def keep_nearest(chip: Chip, index: int, half: int, start: int, end: int) -> int:
     """Trim `chip.spans[start:end]` to what passes the depth test, and return their new end."""
-    words, kept, writes = pointer(chip.spans), start, chip.visibility == state.SOLID_BY_DEPTH
+    kept, writes = start, chip.visibility == state.SOLID_BY_DEPTH
     plane_q16 = _plane_q16(chip, index, half)
     ramp = convert(I64, spans.lane_numbers()) * (plane_q16.across << _TO_UPPER_HALF)
-    for span in range(start, end, 2):
-        mask, place = words[span], words[span + 1]
+    for span in range(start, end):
+        mask, place = spans.read(chip, span)
         remaining = mask if chip.tests_all else mask & marks.contested(chip, place)
         passed = mask ^ remaining
         while remaining:
@@ -136,15 +136,16 @@ def keep_opaque(
     chip: Chip, primitive: Primitive, half: int, limits: tuple[int, int], kept: int
 ) -> int:
     """Move a half's spans down to `kept`, without its transparent texels. Return their new end."""
-    (start, end), words, weights = limits, pointer(chip.spans), pointer(chip.weights)[0]
+    (start, end), weights = limits, pointer(chip.weights)[0]
     if start == end:
         return kept
     planes.set_weights(weights, primitive, half)
     sampler = planes.sampler_of(chip, primitive, weights)
-    for span in range(start, end, 2):
-        remaining, place, opaque = words[span], words[span + 1], 0
+    for span in range(start, end):
+        mask, place = spans.read(chip, span)
+        remaining, opaque = mask, 0
         while remaining:
             skip, _, remaining = spans.first_block(remaining)
             opaque |= _mask_of(planes.sample(sampler, spans.address_of(place, skip)) != 0) << skip
-        kept = spans.append(chip, kept, words[span] & opaque, place)
+        kept = spans.append(chip, kept, mask & opaque, place)
     return kept

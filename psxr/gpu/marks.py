@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from numba import uint16
 
+from psxr.gpu import spans
 from psxr.gpu.spans import FOUR_ROWS, NEXT_ROW, ONE_ROW, PLACE_SHIFT
 from psxr.gpu.state import ROW_SHIFT, Chip
 from psxr.gpu.textures import Box
@@ -95,7 +96,6 @@ def contested(chip: Chip, place: int) -> int:
 
 @inline
 def cover(chip: Chip, start: int, end: int) -> None:
-    spans = pointer(chip.spans)
-    while start < end:
-        _add(pointer(chip.covered), spans[start + 1], spans[start + 1] & FOUR_ROWS, spans[start])
-        start += 2
+    for span in range(start, end):
+        mask, place = spans.read(chip, span)
+        _add(pointer(chip.covered), place, place & FOUR_ROWS, mask)

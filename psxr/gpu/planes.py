@@ -124,11 +124,6 @@ def value_at(plane: Plane, address: int) -> int:
 
 @inline
 def gradient_of(primitive: Primitive, weights: Weights, first: int) -> Gradient:
-    values = _attributes(primitive, weights)
-    if not (values[0] ^ values[1] | values[0] ^ values[2]) >> 8 * first & 0xFFFFFF:
-        color, level = values[0] >> 8 * first, splat(I32, 0)
-        start = color & 0xFF | (color & 0xFF00) << 12 | (color & 0xFF0000) << 24
-        return Gradient(Plane(start << 16, 0, 0), (level, level, level))
     red, green = _attribute(primitive, weights, first), _attribute(primitive, weights, first + 1)
     blue = _attribute(primitive, weights, first + 2)
     plane = _stack(red, _stack(green, blue, _CHANNEL_BITS), _CHANNEL_BITS)
@@ -138,6 +133,20 @@ def gradient_of(primitive: Primitive, weights: Weights, first: int) -> Gradient:
         by_address(plane, _anchor(primitive, weights)),
         (steps * red.across, steps * green.across, steps * blue.across),
     )
+
+
+@inline
+def color_changes(primitive: Primitive, half: int) -> int:
+    """The bits in which the colours of a half's corners differ."""
+    values = advance(pointer(primitive.attributes), half)
+    return int((values[0] ^ values[1] | values[0] ^ values[2]) & 0xFFFFFF)
+
+
+@inline
+def flat_gradient(primitive: Primitive, weights: Weights) -> Gradient:
+    color, level = as_bytes(_attributes(primitive, weights)), splat(I32, 0)
+    start = color[0] | color[1] << _CHANNEL_BITS | color[2] << 2 * _CHANNEL_BITS
+    return Gradient(Plane(start << 16, 0, 0), (level, level, level))
 
 
 @inline

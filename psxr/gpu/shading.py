@@ -14,6 +14,7 @@ from psxr.jit.simd import (
 )
 
 _AVERAGES_TEXTURE = TEXTURED | MIXES | state.BLENDED
+_FLAT = COVERS << 1  # In a style: each primitive has one colour.
 AHEAD = 16  # Primitives between asking memory for one and using it.
 
 
@@ -26,18 +27,21 @@ def list_visible(chip: Chip, entry: int, half: int, start: int, end: int) -> int
 
 
 @inline
-def _weigh_group(chip: Chip, style: int, entry: int, last: int) -> int:
-    """Fill `chip.weights` while the entries of `chip.visible` have one style. Return the next.
+def _weigh_group(chip: Chip, style: int, entry: int, last: int) -> tuple[int, bool]:
+    """Fill `chip.weights` while entries have one style. Return the next, and whether all are flat.
 
     In a short loop of their own the divisions overlap, and shading never waits for one.
     """
     visible, primitives = pointer(chip.visible), pointer(chip.primitives)
     weights, last = pointer(chip.weights), smallest(last, entry + 3 * state.GROUP)
+    changes = 0
     while entry < last and primitives[visible[entry] >> 1].style & state.SHADING == style:
         prefetch(primitives, visible[entry + 3 * AHEAD] >> 1)
-        planes.set_weights(weights[0], primitives[visible[entry] >> 1], visible[entry] & 1)
+        primitive, half = primitives[visible[entry] >> 1], visible[entry] & 1
+        planes.set_weights(weights[0], primitive, half)
+        changes |= planes.color_changes(primitive, half)
         entry, weights = entry + 3, advance(weights, 1)
-    return entry
+    return entry, changes == 0
 
 
 @inline
@@ -50,14 +54,16 @@ def _shade_group(style: int, chip: Chip, entry: int, last: int) -> None:
         primitive = pointer(chip.primitives)[visible[entry] >> 1]
         sampler = planes.sampler_of(chip, primitive, weights[0])
         color = planes.gradient_of(primitive, weights[0], planes.COLOR)
+        if style & _FLAT:
+            color = planes.flat_gradient(primitive, weights[0])
         fog = planes.gradient_of(primitive, weights[0], planes.FOG)
         span, end = visible[entry + 1], visible[entry + 2]
-        remaining = spans[span]
+        remaining = spans[span].mask
         while True:
             skip, mask, remaining = first_block(remaining)
-            address, is_spent = address_of(spans[span + 1], skip), remaining == 0
+            address, is_spent = address_of(spans[span].place, skip), remaining == 0
             # One loop steps through all the spans, with no branch to mispredict.
-            span, remaining = span + 2 * is_spent, where(is_spent, spans[span + 2], remaining)
+            span, remaining = span + is_spent, where(is_spent, spans[span + 1].mask, remaining)
             texels = planes.sample(sampler, address) if style & TEXTURED else zero
             paint(style, chip, block)
             colors, fogs = planes.colors(color, address), planes.colors(fog, address)
@@ -73,11 +79,15 @@ def shade(chip: Chip, entry: int, last: int) -> None:
     """Draw `chip.visible[entry:last]` in order."""
     while entry < last:
         style = pointer(chip.primitives)[pointer(chip.visible)[entry] >> 1].style & state.SHADING
-        first, entry = entry, _weigh_group(chip, style, entry, last)
+        first, (entry, flat) = entry, _weigh_group(chip, style, entry, last)
         style |= COVERS * (chip.tracks_coverage != 0)
         dithered, kind = style & state.DITHERED, style & ~state.DITHERED
         # LLVM makes a loop for each call, leaving out what the known bits of its style rule out.
-        if kind == 0:
+        if kind == 0 and flat:
+            _shade_group(dithered | _FLAT, chip, first, entry)
+        elif kind == TEXTURED and flat:
+            _shade_group(dithered | TEXTURED | _FLAT, chip, first, entry)
+        elif kind == 0:
             _shade_group(dithered, chip, first, entry)
         elif kind == TEXTURED:
             _shade_group(dithered | TEXTURED, chip, first, entry)

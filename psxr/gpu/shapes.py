@@ -14,8 +14,8 @@ from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, advance, load, pointer
 from psxr.jit.simd import I32X4, largest, smallest, where
 
-_MOST_WORDS = 4 * (MAX_EXTENT_Y + 1) * (VRAM_WIDTH // ROW_PIXELS + 2)  # From one primitive.
-LAST_START = state.SPAN_WORDS - _MOST_WORDS  # Past here, another primitive may not fit.
+_MOST_SPANS = 2 * (MAX_EXTENT_Y + 1) * (VRAM_WIDTH // ROW_PIXELS + 2)  # From one primitive.
+LAST_START = state.SPANS - _MOST_SPANS  # Past here, another primitive may not fit.
 
 _REACH = VRAM_WIDTH + 8  # No edge is farther than this from the start of a span.
 _PIXELS_LEFT_OF = (1 << np.clip(np.arange(-_REACH, _REACH), 0, ROW_PIXELS)) - 1

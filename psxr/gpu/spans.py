@@ -1,4 +1,4 @@
-"""Spans: the pixels of a primitive, listed as pairs of a mask and its place.
+"""Spans: the pixels of a primitive, listed as masks with their places.
 
 A mask holds up to 56 pixels of one row, or else four rows of 16 with at most 7 pixels set in each.
 Its bit 0 has an address that is a multiple of 8.
@@ -10,7 +10,7 @@ from psxr.gpu.packets import VRAM_WIDTH
 from psxr.gpu.state import LANES, ROW_SHIFT, Chip
 from psxr.jit import inline
 from psxr.jit.pointers import load, pinned, pointer
-from psxr.jit.simd import I16, I32, Vector, lowest_bit
+from psxr.jit.simd import I16, I32, Vector, lowest_bit, opaque
 
 ROW_PIXELS = 56  # Whole bytes of the marks, and clear of an int64's sign.
 
@@ -31,15 +31,22 @@ def place_of(x: int, y: int, rows: int) -> int:
 
 @inline
 def address_of(place: int, bit: int) -> int:
-    return (place >> PLACE_SHIFT) + bit + (bit & place) * (VRAM_WIDTH // 16 - 1)
+    gap: int = opaque(VRAM_WIDTH // 16 - 1)  # LLVM would spend two instructions on a constant.
+    return (place >> PLACE_SHIFT) + bit + (bit & place) * gap
+
+
+@inline
+def read(chip: Chip, index: int) -> tuple[int, int]:
+    span = pointer(chip.spans)[index]
+    return span.mask, span.place
 
 
 @inline
 def append(chip: Chip, end: int, mask: int, place: int) -> int:
     """Add a span at `chip.spans[end]` unless it is empty. Return the new end."""
-    spans = pointer(chip.spans)
-    spans[end], spans[end + 1] = mask, place
-    return end + 2 * (mask != 0)
+    span = pointer(chip.spans)[end]
+    span.mask, span.place = mask, place
+    return end + (mask != 0)
 
 
 @inline

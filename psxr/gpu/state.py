@@ -34,7 +34,7 @@ SCOUTS = 16
 GROUP = 32  # The most primitives that are set up together.
 STRETCH = 16  # Faces between two updates of what is covered, with a depth buffer.
 CACHE_LINE = 64
-SPAN_WORDS = 1 << 20
+SPANS = 1 << 19
 
 # A primitive's style. These bits choose a shading loop:
 TEXTURED = 1 << 0
@@ -74,6 +74,8 @@ PRIMITIVE = np.dtype(
     ],
     align=True,
 )
+
+SPAN = np.dtype([("mask", "i8"), ("place", "i8")])
 
 # What turns an attribute's changes from the first corner to the other two into its steps.
 WEIGHTS = np.dtype(
@@ -170,7 +172,7 @@ CHIP = np.dtype(
         ("candidates", CANDIDATE, _PRIMITIVES),
         # Twice a primitive's index plus which half it is, and then the limits of its spans.
         ("visible", "i4", 3 * (2 * _PRIMITIVES + GROUP)),
-        ("spans", "i8", SPAN_WORDS),
+        ("spans", SPAN, SPANS),
         ("texels", "i2", _TEXELS),
         ("depth", "i4", MAX_VRAM_HEIGHT * DEPTH_PITCH),
         ("coverage", "u1", _PIXELS),

@@ -64,7 +64,7 @@ def test_a_table_draws_what_its_flat_stream_draws(buckets, spare_words):
 def test_more_spans_than_the_buffer_holds_are_drawn_in_order():
     rng = np.random.default_rng(0)
     words = [*streams.area(0, 0, 1023, 511), command(packets.DRAW_MODE, packets.blending(0))]
-    colors = rng.integers(1 << 24, size=state.SPAN_WORDS // (2 * 511 * 18) + 9).tolist()
+    colors = rng.integers(1 << 24, size=state.SPANS // (511 * 18) + 9).tolist()
     gpu, narrow = Gpu(), Twin()
 
     gpu.execute(words + flat([command(0x62, c), 0, position(1023, 511)] for c in colors))
