@@ -12,7 +12,8 @@ from psxr.gpu.state import STRETCH, Candidate, Chip
 from psxr.gpu.textures import drawing_area
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import load, pointer, prefetch
-from psxr.jit.simd import I32X4, exchanged, greatest, largest, smallest, splat, where
+from psxr.jit.shuffles import exchanged, greatest
+from psxr.jit.simd import I32X4, largest, smallest, splat, where
 
 _NONE = -1
 _TOO_DEEP = -1  # In place of a candidate's least nearness.
@@ -126,9 +127,8 @@ def draw_by_depth(chip: Chip) -> None:
     """A face skips what is covered only if it lies behind `floor`, and so behind all of that."""
     primitives, area = pointer(chip.primitives), drawing_area(chip)
     solids, queued = chip.visibility == state.SOLID_BY_DEPTH, chip.queued
-    marks.clear(pointer(chip.covered), area)
-    marks.clear(pointer(chip.touched), area)
-    marks.clear(pointer(chip.contested), area)
+    for plane in (chip.covered, chip.touched, chip.contested):
+        marks.clear(pointer(plane), area)
     count = marked = end = 0
     floor = MAX_NEARNESS
     _find_horizons(chip)

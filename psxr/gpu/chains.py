@@ -9,7 +9,8 @@ from psxr.gpu.packets import DEPTH_WORDS, END
 from psxr.gpu.state import LANES, SCOUTS, Chip
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, load, pointer
-from psxr.jit.simd import I32, largest, union
+from psxr.jit.shuffles import union
+from psxr.jit.simd import I32, largest
 
 Words = NDArray[np.uint32]
 

@@ -1,7 +1,8 @@
 """A point on the screen as one integer. Such corners sort by y, and an offset is one addition."""
 
 from psxr.jit import inline
-from psxr.jit.simd import Number, Vector, greatest, least
+from psxr.jit.shuffles import greatest, least
+from psxr.jit.simd import Number, Vector
 
 _X_BIAS = 0x8000
 _BITS, _SIGNS = 0x07FF07FF, 0x04000400  # Of a position word.

@@ -14,20 +14,8 @@ from psxr.gpu.state import DEPTH_PITCH, LANES, ROW_SHIFT, Chip, Primitive
 from psxr.gpu.textures import drawing_area
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, advance, load, pinned, pointer, store
-from psxr.jit.simd import (
-    I16,
-    I32,
-    I32X4,
-    I64,
-    Vector,
-    convert,
-    greatest,
-    largest,
-    least,
-    splat,
-    total,
-    where,
-)
+from psxr.jit.shuffles import greatest, least, total
+from psxr.jit.simd import I16, I32, I32X4, I64, Vector, convert, largest, splat, where
 
 ROUNDING = 2  # How far a plane can stray past its corners' nearness.
 

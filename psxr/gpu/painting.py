@@ -11,16 +11,7 @@ from psxr.gpu.spans import lane_mask
 from psxr.gpu.state import FOGGED, MIXES, ROW_SHIFT, TEXTURED, Chip
 from psxr.jit import inline
 from psxr.jit.pointers import advance, load, pointer, store
-from psxr.jit.simd import (
-    I16,
-    U8,
-    Vector,
-    convert,
-    largest,
-    smallest,
-    splat,
-    where,
-)
+from psxr.jit.simd import I16, U8, Vector, convert, largest, smallest, splat, where
 
 _DITHER = np.array([[-4, 0, -3, 1], [2, -2, 3, -1], [-3, 1, -4, 0], [3, -1, 2, -2]])
 # Indexed by the low two bits of a block's x and y as they lie in its address. Zeros come first.

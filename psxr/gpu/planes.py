@@ -11,7 +11,9 @@ from psxr.gpu import corners, packets, shapes, spans, state
 from psxr.gpu.state import ROW_SHIFT, Chip, Primitive, Weights
 from psxr.jit import inline, int64
 from psxr.jit.pointers import Pointer, advance, as_bytes, load, pointer
-from psxr.jit.simd import I16, I32, Vector, bit_length, convert, join, opaque, settled, splat, where
+from psxr.jit.scalars import bit_length, opaque, settled
+from psxr.jit.shuffles import join
+from psxr.jit.simd import I16, I32, Vector, convert, splat, where
 
 COLOR, U, V, FOG = 0, 3, 4, 5  # Bytes of a corner's attributes.
 

@@ -12,17 +12,9 @@ from psxr.gpu import corners, packets, state, textures, tiles
 from psxr.gpu.state import BLEND_SHIFT, Chip, Primitive
 from psxr.jit import inline, int64, subroutine
 from psxr.jit.pointers import Pointer, advance, copy_record, load, pointer, store
-from psxr.jit.simd import (
-    I32X4,
-    I64X4,
-    Vector,
-    convert,
-    lanes,
-    lowest_bit,
-    splat,
-    union,
-    where,
-)
+from psxr.jit.scalars import lowest_bit
+from psxr.jit.shuffles import lanes, union
+from psxr.jit.simd import I32X4, I64X4, Vector, convert, splat, where
 
 _COLOR = 0xFFFFFF
 _NEUTRAL = 0x808080  # Modulating by this, undithered, leaves a texel as it is.

@@ -6,12 +6,7 @@ from psxr.gpu.spans import address_of, first_block
 from psxr.gpu.state import FOGGED, MIXES, TEXTURED, Chip
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import advance, pointer, prefetch
-from psxr.jit.simd import (
-    I16,
-    smallest,
-    splat,
-    where,
-)
+from psxr.jit.simd import I16, smallest, splat, where
 
 _AVERAGES_TEXTURE = TEXTURED | MIXES | state.BLENDED
 _FLAT = COVERS << 1  # In a style: each primitive has one colour.

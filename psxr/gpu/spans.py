@@ -10,7 +10,8 @@ from psxr.gpu.packets import VRAM_WIDTH
 from psxr.gpu.state import LANES, ROW_SHIFT, Chip
 from psxr.jit import inline
 from psxr.jit.pointers import load, pinned, pointer
-from psxr.jit.simd import I16, I32, Vector, lowest_bit, opaque
+from psxr.jit.scalars import lowest_bit, opaque
+from psxr.jit.simd import I16, I32, Vector
 
 ROW_PIXELS = 56  # Whole bytes of the marks, and clear of an int64's sign.
 

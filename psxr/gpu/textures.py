@@ -14,20 +14,9 @@ from psxr.gpu.packets import VRAM_WIDTH
 from psxr.gpu.state import ROW_SHIFT, Chip, Texture
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import advance, pointer
-from psxr.jit.simd import (
-    I32X4,
-    I64X4,
-    Vector,
-    bit_length,
-    interleave,
-    largest,
-    lowest_bit,
-    reinterpret,
-    smallest,
-    splat,
-    union,
-    where,
-)
+from psxr.jit.scalars import bit_length, lowest_bit
+from psxr.jit.shuffles import interleave, reinterpret, union
+from psxr.jit.simd import I32X4, I64X4, Vector, largest, smallest, splat, where
 
 PAGE_BITS = 0x99F  # Of DRAW_MODE: the page's position and its depth.
 NOT_READY = -1

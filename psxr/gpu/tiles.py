@@ -11,18 +11,8 @@ from psxr.gpu import corners
 from psxr.gpu.state import Primitive
 from psxr.jit import inline
 from psxr.jit.pointers import Pointer, advance, load, pointer, store
-from psxr.jit.simd import (
-    I16,
-    I32X4,
-    U8X4,
-    Vector,
-    convert,
-    exchanged,
-    reinterpret,
-    smallest,
-    splat,
-    where,
-)
+from psxr.jit.shuffles import exchanged, reinterpret
+from psxr.jit.simd import I16, I32X4, U8X4, Vector, convert, smallest, splat, where
 
 UPPER, LOWER = range(2)
 PART_ROWS = 4
@@ -73,6 +63,7 @@ def fits(primitive: Primitive) -> bool:
 
 @inline
 def reaches_lower_part(primitive: Primitive) -> bool:
+    """Adding this to a corner that is low enough carries out of its six bits."""
     carry = (_LAST - PART_ROWS << 3) * _EACH_BYTE
     return bool(load(uint32, pointer(primitive.tile_corners), 0) + carry & 0x40 * _EACH_BYTE)
 

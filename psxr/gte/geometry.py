@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from psxr.fixed import Matrix, Vector, clamp
 from psxr.jit import inline
 from psxr.jit.pointers import pointer
-from psxr.jit.simd import bit_length, opaque
+from psxr.jit.scalars import bit_length, opaque
 
 SCREEN_MIN_PX = -1024
 SCREEN_MAX_PX = 1023
@@ -55,8 +55,8 @@ def divide(h: int, z: int) -> int:
     Like the chip's, it is not exact. A z of more than 16 bits is first shifted down to fit.
     """
     bits: int = bit_length(z)
-    reciprocal_q16: int = pointer(_RECIPROCALS_Q16)[z << 64 - bits >> 48 & 0x7FFF]
-    return ((h << _excess_bits(z) + 16 - bits) * reciprocal_q16 + 0x8000) >> 16
+    reciprocal_q16: int = pointer(_RECIPROCALS_Q16)[(z << (64 - bits)) >> 48 & 0x7FFF]
+    return ((h << (_excess_bits(z) + 16 - bits)) * reciprocal_q16 + 0x8000) >> 16
 
 
 @inline

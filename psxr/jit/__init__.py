@@ -1,7 +1,7 @@
 """The decorators that compile psxr's kernels.
 
-Kernels release the GIL and run without numba's allocator. They cannot make or return an array,
-so Python hands them every buffer, and passing one on costs no reference count.
+Most kernels release the GIL, and all run without numba's allocator. They cannot make or
+return an array, so Python hands them every buffer, and passing one on counts no references.
 """
 
 import inspect

@@ -14,7 +14,8 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.core.datamodel import models
 
-from psxr.jit.simd import I32X4, hidden, intrinsic, shuffle
+from psxr.jit.scalars import hidden
+from psxr.jit.simd import VectorType, intrinsic
 
 Pointer: TypeAlias = Any  # Pointers exist only in compiled code, out of mypy's sight.
 
@@ -41,6 +42,8 @@ extending.register_model(_PointerType)(_PointerModel)
 
 @functools.cache
 def _size(context: Any, kind: Any) -> Any:
+    if isinstance(kind, VectorType):  # Without the padding that the ABI would add.
+        return _INT64(kind.lanes * kind.element.bitwidth // 8)
     return _INT64(context.get_abi_sizeof(context.get_data_type(kind)))
 
 
@@ -147,30 +150,6 @@ def copy_record(typing: Any, target: Any, source: Any) -> Any:
         cgutils.raw_memcpy(builder, args[0], args[1], _size(context, target), 1)
 
     return types.void(target, target), lower
-
-
-@intrinsic
-def each(typing: Any, records: Any, name: Any) -> Any:
-    """The low 32 bits of one field of four records, as an I32X4.
-
-    It reads the aligned 16 bytes around the field, which neighbouring fields then share.
-    """
-    if not isinstance(name, types.StringLiteral) or records.dtype.size % 16:
-        return None
-    row, lane = divmod(records.dtype.offset(name.literal_value) // 4, 4)
-    pair = lane & 2
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        rows = context.get_value_type(I32X4).as_pointer()
-        a, b, c, d = (
-            builder.load(builder.gep(builder.bitcast(record, rows), [_INT32(row)]), align=1)
-            for record in cgutils.unpack_tuple(builder, args[0])
-        )
-        zipped = [pair, pair + 4, pair + 1, pair + 5]
-        low, high = shuffle(builder, a, b, zipped), shuffle(builder, c, d, zipped)
-        return shuffle(builder, low, high, [2, 3, 6, 7] if lane & 1 else [0, 1, 4, 5])
-
-    return I32X4(records, name), lower
 
 
 def _type_of_item(base: Any, index: Any) -> Any:

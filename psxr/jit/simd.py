@@ -7,7 +7,7 @@ operator is converted to that type and broadcast. A comparison gives a vector of
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 from llvmlite import ir
@@ -19,7 +19,7 @@ Number: TypeAlias = Any  # In a formula that serves integers and vectors of them
 
 _N = TypeVar("_N", bound=Number)
 
-_INDEX = ir.IntType(32)
+INDEX = ir.IntType(32)
 
 
 class VectorType(types.Type):
@@ -40,7 +40,6 @@ extending.register_model(VectorType)(_VectorModel)
 
 _ELEMENTS = types.uint8, types.int16, types.int32, types.int64
 U8, I16, I32, I64 = (VectorType(element, 8) for element in _ELEMENTS)
-
 U8X4, I16X4, I32X4, I64X4 = (VectorType(element, 4) for element in _ELEMENTS)
 
 
@@ -54,8 +53,8 @@ def _broadcast(context: Any, builder: Any, value: Any, source: Any, vector: Vect
         return value
     empty = context.get_value_type(vector)(ir.Undefined)
     scalar = context.cast(builder, value, source, vector.element)
-    first = builder.insert_element(empty, scalar, _INDEX(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(_INDEX, vector.lanes)(None))
+    first = builder.insert_element(empty, scalar, INDEX(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(INDEX, vector.lanes)(None))
 
 
 def _common_type(*kinds: Any) -> VectorType | None:
@@ -154,32 +153,6 @@ _define_fold(largest, ">")
 
 
 @intrinsic
-def lanes(typing: Any, kind: Any, values: Any) -> Any:
-    """A vector of type `kind` that starts with a tuple's values. Any other lanes are zero."""
-    element = kind.instance_type.element
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = context.get_value_type(kind.instance_type)(None)
-        for index, source in enumerate(values):
-            value = context.cast(builder, builder.extract_value(args[1], index), source, element)
-            vector = builder.insert_element(vector, value, _INDEX(index))
-        return vector
-
-    return kind.instance_type(kind, values), lower
-
-
-@intrinsic
-def packed(typing: Any, vector: Any) -> Any:
-    """A short vector's bits as one integer, with the first lane lowest."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(args[0], ir.IntType(vector.lanes * vector.element.bitwidth))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.int64(vector), lower
-
-
-@intrinsic
 def splat(typing: Any, kind: Any, value: Any) -> Any:
     """A vector of type `kind` with `value` in every lane."""
 
@@ -187,19 +160,6 @@ def splat(typing: Any, kind: Any, value: Any) -> Any:
         return _broadcast(context, builder, args[1], value, kind.instance_type)
 
     return kind.instance_type(kind, value), lower
-
-
-@intrinsic
-def join(typing: Any, kind: Any, low: Any, high: Any) -> Any:
-    """The vector of 128 bits whose halves are two integers. The first lanes are in `low`."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        halves = ir.VectorType(ir.IntType(64), 2)(ir.Undefined)
-        for index, half in enumerate(args[1:]):
-            halves = builder.insert_element(halves, half, _INDEX(index))
-        return builder.bitcast(halves, context.get_value_type(kind.instance_type))
-
-    return kind.instance_type(kind, types.int64, types.int64), lower
 
 
 @intrinsic
@@ -221,62 +181,6 @@ def convert(typing: Any, kind: Any, vector: Any) -> Any:
     return kind.instance_type(kind, vector), lower
 
 
-def _reduction(operation: str) -> Any:
-    def define(typing: Any, vector: Any) -> Any:
-        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            kind = args[0].type
-            name = f"llvm.vector.reduce.{operation}.v{kind.count}{kind.element}"
-            shape = ir.FunctionType(kind.element, [kind])
-            result = builder.call(builder.module.declare_intrinsic(name, (), shape), args)
-            return context.cast(builder, result, vector.element, types.int64)
-
-        return types.int64(vector), lower
-
-    return intrinsic(define)
-
-
-# One integer from all the lanes of a signed vector. A total wraps as a lane would.
-total, least, greatest, union = map(_reduction, ("add", "smin", "smax", "or"))
-
-
-def shuffle(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
-    """Pick lanes from two IR vectors laid end to end."""
-    return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, len(order))(list(order)))
-
-
-@intrinsic
-def exchanged(typing: Any, vector: Any, distance: Any) -> Any:
-    """Lanes swapped with those a constant power of two away."""
-    if not isinstance(distance, types.IntegerLiteral):
-        return None
-    order = [lane ^ distance.literal_value for lane in range(vector.lanes)]
-    return vector(vector, distance), lambda c, b, s, args: shuffle(b, args[0], args[0], order)
-
-
-@intrinsic
-def reinterpret(typing: Any, kind: Any, vector: Any) -> Any:
-    """The same bits, divided into the lanes of another type."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(args[1], context.get_value_type(kind.instance_type))
-
-    return kind.instance_type(kind, vector), lower
-
-
-@intrinsic
-def interleave(typing: Any, vectors: Any) -> Any:
-    """The first lane of each of two to four vectors, then the second of each, and so on."""
-    count, kind = len(vectors), vectors[0]
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        a, b, c, d = (builder.extract_value(args[0], min(i, count - 1)) for i in range(4))
-        low, high = (shuffle(builder, *pair, range(2 * kind.lanes)) for pair in ((a, b), (c, d)))
-        order = [source * kind.lanes + i for i in range(kind.lanes) for source in range(count)]
-        return shuffle(builder, low, high, order)
-
-    return VectorType(kind.element, count * kind.lanes)(vectors), lower
-
-
 @intrinsic
 def where(typing: Any, condition: Any, a: Any, b: Any) -> Any:
     """`a` where the condition holds and `b` elsewhere. Also selects scalars, without a branch."""
@@ -289,48 +193,3 @@ def where(typing: Any, condition: Any, a: Any, b: Any) -> Any:
         return choice
 
     return a(condition, a, b), lower
-
-
-@intrinsic
-def settled(typing: Any, value: Any) -> Any:
-    """The same value, with its origin hidden so that LLVM does not work it out again in a loop."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        frozen = ir.Instruction(builder.block, args[0].type, "freeze", args)
-        builder._insert(frozen)
-        return frozen
-
-    return value(value), lower
-
-
-def hidden(builder: Any, value: Any) -> Any:
-    """Pass an IR integer or address through empty assembly, which is the same on any CPU."""
-    call = builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], False)
-    set.update(call.attributes, ("nounwind", "readnone", "willreturn"))  # It may be moved freely.
-    return call
-
-
-@intrinsic
-def opaque(typing: Any, value: Any) -> Any:
-    """The same integer, with nothing about it known to LLVM, which sees through `settled`."""
-    return value(value), lambda context, builder, signature, args: hidden(builder, args[0])
-
-
-@intrinsic
-def lowest_bit(typing: Any, value: Any) -> Any:
-    """The position of an integer's lowest set bit, or 64 if it is zero."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(0))
-
-    return types.int64(types.int64), lower
-
-
-@intrinsic
-def bit_length(typing: Any, value: Any) -> Any:
-    """The number of bits up to an integer's highest set bit."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sub(args[0].type(64), builder.ctlz(args[0], ir.IntType(1)(0)))
-
-    return types.int64(types.int64), lower

@@ -7,8 +7,8 @@ faces must not: where two meet, the hidden one would show along the seam.
 
 from psxr.gpu.packets import MAX_NEARNESS
 from psxr.jit import inline, subroutine
-from psxr.jit.pointers import each
-from psxr.jit.simd import I32X4, lanes
+from psxr.jit.shuffles import each, lanes
+from psxr.jit.simd import I32X4
 from psxr.pipeline.layering import Layering
 from psxr.pipeline.records import Record
 from psxr.pipeline.vertex import Corners, Four

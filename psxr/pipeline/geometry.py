@@ -50,12 +50,15 @@ FACE = record_type(
     layering="u1",
     rise_q12="u2",  # Its height above the mesh's base along that axis, as a share of its width.
 )
-CORNER = record_type(vertex="u4", color=("u1", 3), twin="u1", u_q8="i4", v_q8="i4")
+CORNER = record_type(vertex="u4", color=("u1", 4), u_q8="i4", v_q8="i4")
 
 
 _SLOTS = 2 * CLUSTER_VERTICES
 _SORTING = record_type(
-    slots=("i2", _SLOTS), places=("u1", CLUSTER_VERTICES), corners=(CORNER, CLUSTER_VERTICES)
+    slots=("i2", _SLOTS),
+    twins=("u1", CLUSTER_VERTICES),
+    places=("u1", CLUSTER_VERTICES),
+    corners=(CORNER, CLUSTER_VERTICES),
 )
 
 
@@ -68,6 +71,7 @@ class Clusters(NamedTuple):
     clusters: NDArray[np.void]
     faces: NDArray[np.void]
     corners: NDArray[np.void]
+    twins: NDArray[np.uint8]  # For each corner, the first in its cluster that lies where it does.
 
 
 class Faces(NamedTuple):
@@ -86,12 +90,19 @@ def cluster_faces(
     positions: NDArray[np.int32], colors: NDArray[np.uint8], faces: Faces
 ) -> Clusters:
     count = len(faces.vertices)
-    room = Clusters(np.empty(count, CLUSTER), np.empty(count, FACE), np.empty(4 * count, CORNER))
+    room = Clusters(
+        np.empty(count, CLUSTER),
+        np.empty(count, FACE),
+        np.empty(4 * count, CORNER),
+        np.empty(4 * count, np.uint8),
+    )
     newest_corner = np.full(len(positions), -1, np.int64)
     clusters, corners = _cluster(positions, colors, faces, newest_corner, room)
     room.faces["layering"] = find_layering(positions, faces.vertices)
     _put_points_first(positions, room.clusters[:clusters], room, new_record(_SORTING))
-    return Clusters(room.clusters[:clusters], room.faces, room.corners[:corners])
+    return Clusters(
+        room.clusters[:clusters], room.faces, room.corners[:corners], room.twins[:corners]
+    )
 
 
 def join_clusters(parts: Sequence[Clusters]) -> Clusters:
@@ -101,6 +112,7 @@ def join_clusters(parts: Sequence[Clusters]) -> Clusters:
         np.concatenate([np.empty(0, CLUSTER), *(part.clusters for part in parts)], dtype=CLUSTER),
         np.concatenate([*(part.faces for part in parts), overhang], dtype=FACE),
         np.concatenate([np.empty(0, CORNER), *(part.corners for part in parts)], dtype=CORNER),
+        np.concatenate([np.empty(0, np.uint8), *(part.twins for part in parts)]),
     )
     clusters = faces = corners = 0
     for part in parts:
@@ -212,6 +224,7 @@ def _cluster(
                 corner, newest_corner[vertex], corners = out.corners[corners], corners, corners + 1
                 corner.vertex, corner.u_q8, corner.v_q8 = vertex, u_q8, v_q8
                 corner.color[0], corner.color[1], corner.color[2] = colors[vertex]
+                corner.color[3] = 0
             face.corners[i] = newest_corner[vertex] - cluster.first_corner
         cluster.face_count += 1
         cluster.corner_count = corners - cluster.first_corner
@@ -223,9 +236,9 @@ def _cluster(
 
 
 @inline
-def _find_twins(positions: NDArray[np.int32], corners: NDArray[np.void], slots: Record) -> int:
+def _find_twins(positions: NDArray[np.int32], corners: NDArray[np.void], work: Record) -> int:
     """Point each corner to the first that lies where it does. Count those that are the first."""
-    points = 0
+    points, slots = 0, work.slots
     for slot in range(_SLOTS):
         slots[slot] = -1
     for i, corner in enumerate(corners):
@@ -235,7 +248,7 @@ def _find_twins(positions: NDArray[np.int32], corners: NDArray[np.void], slots: 
             slot = slot + 1 & _SLOTS - 1
         if slots[slot] < 0:
             slots[slot], points = i, points + 1
-        corner.twin = slots[slot]
+        work.twins[i] = slots[slot]
     return points
 
 
@@ -247,11 +260,12 @@ def _put_points_first(
     for cluster in clusters:
         corners = out.corners[cluster.first_corner :][: cluster.corner_count]
         points = 0
-        cluster.point_count = others = _find_twins(positions, corners, work.slots)
+        cluster.point_count = others = _find_twins(positions, corners, work)
         for i, corner in enumerate(corners):
-            work.places[i] = points if corner.twin == i else others
-            points, others = points + (corner.twin == i), others + (corner.twin != i)
-            corner.twin = work.places[corner.twin]
+            is_point = work.twins[i] == i
+            work.places[i] = points if is_point else others
+            points, others = points + is_point, others + (not is_point)
+            out.twins[cluster.first_corner + work.places[i]] = work.places[work.twins[i]]
             copy_record(work.corners[work.places[i]], corner)
         for i, corner in enumerate(corners):
             copy_record(corner, work.corners[i])

@@ -10,7 +10,7 @@ from psxr import gte
 from psxr.assets import Lattice
 from psxr.fixed import ONE, ONE_Q30, Matrix, Vector, cross, from_degrees, rotation_q30, transpose
 from psxr.jit import brief_kernel, inline
-from psxr.jit.simd import bit_length
+from psxr.jit.scalars import bit_length
 from psxr.pipeline.geometry import ALONG_AN_AXIS
 from psxr.pipeline.records import (
     Floats,

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from psxr.fixed import transpose
 from psxr.jit import inline, kernel
 from psxr.jit.pointers import advance, pointer, store
-from psxr.jit.simd import I32X4, lanes
+from psxr.jit.shuffles import lanes
+from psxr.jit.simd import I32X4
+from psxr.pipeline.batch import Batch
 from psxr.pipeline.canvas import Buffers, Canvas, canvas_of
-from psxr.pipeline.cluster import Batch, draw_cluster
+from psxr.pipeline.cluster import draw_cluster
 from psxr.pipeline.cull import faces_away, is_out_of_view, is_wholly_in_view, radius_q12
 from psxr.pipeline.geometry import Clusters, Vertices
 from psxr.pipeline.instance import (
@@ -58,9 +60,10 @@ def _draw_instance(canvas: Canvas, meshes: Meshes, instance: Record, transform: 
         else:
             faces = advance(pointer(geometry.faces), cluster.first_face)
             corners = advance(pointer(geometry.corners), cluster.first_corner)
+            twins = advance(pointer(geometry.twins), cluster.first_corner)
             inside = not instance.posed and is_wholly_in_view(canvas.viewpoint, centre, radius)
             batch = Batch(
-                cluster, instance, surface, faces, corners, positions, normals_q12, inside
+                cluster, instance, surface, faces, corners, twins, positions, normals_q12, inside
             )
             draw_cluster(canvas, batch, transform)
 

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from psxr.gpu import packets
 from psxr.jit import inline, int64, kernel, subroutine
 from psxr.jit.pointers import copy_record, pointer
-from psxr.jit.simd import I32X4, lanes, splat
+from psxr.jit.shuffles import lanes
+from psxr.jit.simd import I32X4, splat
 from psxr.pipeline.canvas import CLUSTER_VERTICES, Buffers, Canvas, canvas_of
 from psxr.pipeline.cut import draw_piece
 from psxr.pipeline.depth import nearness

@@ -19,7 +19,7 @@ from psxr.gpu.packets import (
     Blend,
 )
 from psxr.jit import inline, int64, out_of_line, subroutine
-from psxr.jit.pointers import each
+from psxr.jit.shuffles import each
 from psxr.jit.simd import I32X4, Number, smallest, splat
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.depth import BEHIND_EVERYTHING, corner_nearness

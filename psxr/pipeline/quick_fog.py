@@ -7,7 +7,8 @@ from psxr import gte
 from psxr.gpu import packets
 from psxr.gpu.packets import BLENDED, NEW_FACE, QUAD, SET_MASK, TEST_MASK
 from psxr.jit import inline, int64, subroutine
-from psxr.jit.simd import I32X4, lanes, splat
+from psxr.jit.shuffles import lanes
+from psxr.jit.simd import I32X4, splat
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.depth import nearness
 from psxr.pipeline.passes import ADD, write_blend_mode, write_mask_mode, write_untextured

@@ -6,7 +6,8 @@ from psxr import gte
 from psxr.fixed import subtract
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import load, pointer, store
-from psxr.jit.simd import I16X4, I32X4, U8X4, convert, packed, smallest, splat
+from psxr.jit.shuffles import packed
+from psxr.jit.simd import I16X4, I32X4, U8X4, convert, smallest, splat
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.depth import nearness
 from psxr.pipeline.records import Lanes, Record, columns, float_dot, floats, lanes_of, vector

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, advance, pointer, store
-from psxr.jit.simd import I16, I32, Vector, convert, lanes, largest, splat, where
+from psxr.jit.shuffles import lanes
+from psxr.jit.simd import I16, I32, Vector, convert, largest, splat, where
 from psxr.pipeline.canvas import FACES_AT_ONCE, Canvas
 from psxr.pipeline.cut import facing
 from psxr.pipeline.records import Record

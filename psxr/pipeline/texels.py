@@ -2,8 +2,8 @@
 
 from psxr.gpu import packets
 from psxr.jit import inline
-from psxr.jit.pointers import each
-from psxr.jit.simd import I32X4, greatest, lanes, largest, least
+from psxr.jit.shuffles import each, greatest, lanes, least
+from psxr.jit.simd import I32X4, largest
 from psxr.pipeline.records import Record
 from psxr.pipeline.vertex import Corners, Four
 

@@ -6,7 +6,7 @@ from psxr.gpu import packets
 from psxr.gpu.packets import GOURAUD, POLYGON, QUAD, TEXTURED
 from psxr.jit import inline
 from psxr.jit.pointers import store
-from psxr.jit.simd import interleave
+from psxr.jit.shuffles import interleave
 from psxr.pipeline.table import Table, link_packet
 from psxr.pipeline.vertex import Four
 

@@ -104,8 +104,17 @@ def random_face(source):
     return passes, role, source.pick([level, gentle, sloping])
 
 
-@pytest.mark.parametrize("seed", range(16))
-def test_random_faces_match_a_plain_depth_buffer(seed):
+def shallow_face(source):
+    """A small piece of a dense mesh, often folded. Most of these end up covered or uncontested."""
+    opcode = source.pick([0x20, 0x30, 0x38, 0x38, 0x3C, 0x3C, 0x32, 0x3E])
+    count, reach = 4 if opcode & packets.QUAD else 3, source.pick([3, 5, 8, 8, 16])
+    points = source.rng.integers(-3, SIZE // 2, 2) + source.rng.integers(reach, size=(count, 2))
+    nearness = source.rng.uniform(1 << 24, 1 << 28) * source.rng.uniform(0.98, 1.02, count)
+    return [source.polygon(opcode, points.tolist())], NEW_FACE, nearness.astype(int).tolist()
+
+
+@pytest.mark.parametrize(("seed", "crowd"), [(seed, 500 * (seed >= 16)) for seed in range(24)])
+def test_random_faces_match_a_plain_depth_buffer(seed, crowd):
     rng = np.random.default_rng(seed)
     pages = [packets.page(512, 0, 4), packets.page(640, 256, 8), packets.page(768, 0, 16)]
     source = streams.Commands(rng, np.zeros(2, int), pages, [300 << 6, 301 << 6 | 5])
@@ -115,7 +124,8 @@ def test_random_faces_match_a_plain_depth_buffer(seed):
     gpu.upload(0, 0, twin.vram.astype(np.uint16))
 
     for _ in range(2):  # The second table must start from a clear depth buffer.
-        faces = [random_face(source) for _ in range(60)]
+        faces = [random_face(source) for _ in range(4 if crowd else 60)]
+        faces += [shallow_face(source) for _ in range(crowd)]
         if seed % 2:  # As a real table has them, which lets hidden pixels go untested.
             faces.sort(key=lambda face: np.mean(face[2]))
         start = [*AREA, command(packets.FILL, 0), 0, position(SIZE, SIZE), 0xE1000208, 0xE2000000]

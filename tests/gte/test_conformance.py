@@ -10,7 +10,8 @@ from psxr import gte
 from psxr.fixed import transpose
 from psxr.gte.registers import to_ir
 from psxr.jit import kernel
-from psxr.jit.simd import VectorType, lanes
+from psxr.jit.shuffles import lanes
+from psxr.jit.simd import VectorType
 
 transform, nclip, average_z, shade_channel, depth_cue_channel, cue_channel, saturate = (
     kernel(function.py_func)

@@ -35,6 +35,14 @@ def test_a_kernel_is_compiled_once_for_each_type():
     assert list(map(compiles, types)) == [False, False]
 
 
+def test_a_new_kernel_can_call_one_that_was_loaded():
+    compiles()
+    loaded = kernel(double)
+
+    assert kernel(lambda values: loaded(values) + 1)(np.array([21])) == 43
+    assert not loaded.stats.cache_misses
+
+
 @pytest.mark.parametrize(
     "damage",
     [lambda data: b"", lambda data: data[:-99], lambda data: data[:999] + b"?" * 8 + data[1007:]],

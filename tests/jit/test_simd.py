@@ -6,8 +6,9 @@ import sys
 
 import numpy as np
 
-from psxr.jit import inline, kernel, simd, subroutine
+from psxr.jit import inline, kernel, scalars, shuffles, simd, subroutine
 from psxr.jit.pointers import advance, load, pinned, pointer, store
+from psxr.jit.read_only import read_only
 
 
 @inline
@@ -24,7 +25,7 @@ def mix(a, b):
 def mix_arrays(a, b, out):
     first, second = load(simd.I16, pointer(a), 1), load(simd.I16, advance(pointer(b), 3), -2)
     store(pointer(out), 0, simd.convert(simd.I32, mix(first, second)))
-    return simd.total(simd.where(first > second, first, simd.splat(simd.I16, 1)))
+    return shuffles.total(simd.where(first > second, first, simd.splat(simd.I16, 1)))
 
 
 @kernel
@@ -34,7 +35,7 @@ def difference(values, i, j):
 
 @kernel
 def bit_ends(value):
-    return simd.lowest_bit(value), simd.bit_length(value)
+    return scalars.lowest_bit(value), scalars.bit_length(value)
 
 
 @kernel
@@ -44,7 +45,7 @@ def extremes(a, b, c):
 
 @kernel
 def join_halves(low, high, out):
-    store(pinned(pointer(out)), 0, simd.join(simd.I16, simd.opaque(low), high))
+    store(pinned(pointer(out)), 0, shuffles.join(simd.I16, scalars.opaque(low), high))
 
 
 def test_extremes_compare_integers_of_any_width_as_signed():
@@ -91,3 +92,49 @@ for index in (-1, 3):
     environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1"}
     command = [sys.executable, "-c", script]
     subprocess.run(command, env=environment, cwd=pytestconfig.rootpath, check=True)
+
+
+@kernel
+def rearrange(a, b, out):
+    first, second = load(simd.I32X4, pointer(a), 0), shuffles.lanes(simd.I32X4, (b[0], b[1], b[2]))
+    store(pointer(out), 0, shuffles.interleave((first, second, shuffles.exchanged(first, 2))))
+    halves = shuffles.reinterpret(simd.I16, first)
+    totals = shuffles.least(first), shuffles.greatest(first), shuffles.union(first), halves[3]
+    return (*totals, shuffles.packed(simd.convert(simd.U8X4, first)))
+
+
+def test_lanes_are_rearranged_and_reduced_as_numpy_does_it():
+    a, b = np.random.default_rng(0).integers(-(2**31), 2**31, (2, 4), np.int32)
+    out = np.zeros((4, 3), np.int32)
+
+    results = rearrange(a, b, out)
+
+    assert out.T.tolist() == [a.tolist(), [*b[:3], 0], np.roll(a, 2).tolist()]
+    low_bytes = a.astype(np.uint8).view(np.uint32)[0]
+    assert results == (a.min(), a.max(), np.bitwise_or.reduce(a), a.view(np.int16)[3], low_bytes)
+
+
+ROW = np.dtype(
+    [("wide", "i8"), ("third", "i4"), ("fourth", "i4"), ("rest", "i4", 3), ("last", "i4")]
+)
+read_only(ROW)
+
+
+@kernel
+def transpose_fields(rows, out):
+    records = rows[3], rows[1], rows[0], rows[0]
+    store(pointer(out), 0, shuffles.each(records, "wide"))
+    store(pointer(out), 4, shuffles.each(records, "third"))
+    store(pointer(out), 8, shuffles.each(records, "last"))
+    return rows[2].fourth
+
+
+def test_a_field_of_four_records_becomes_a_vector_and_each_call_reads_it_afresh():
+    rng, out = np.random.default_rng(1), np.zeros((3, 4), np.int32)
+    rows = np.zeros(4, ROW)
+    for _ in range(2):
+        rows.view(np.uint8)[:] = rng.integers(256, size=rows.nbytes)
+
+        assert transpose_fields(rows, out) == rows["fourth"][2]
+        chosen = rows[[3, 1, 0, 0]]
+        assert np.array_equal(out, [chosen[n].astype(np.int32) for n in ("wide", "third", "last")])
