@@ -184,15 +184,15 @@ def test_more_spans_than_the_buffer_holds_still_find_the_nearest():
     gpu = Gpu()
     gpu.execute(streams.area(0, 0, 1023, 511))
 
-    draw(
-        gpu,
-        [
-            ([[command(0x60, RED if i else BLUE), *screen]], NEW_FACE, [999 - i])
-            for i in range(count)
-        ],
-    )
+    layers = [
+        ([[command(0x60, RED if i else BLUE), *screen]], NEW_FACE, [999 - i]) for i in range(count)
+    ]
+
+    # The dots meet no other face, and the buffer fills between them.
+    draw(gpu, [dot(1023, RED, 4), *layers, dot(1023, GREEN, 5)])
 
     assert (gpu.vram[:511, :1023] == 0x7C00).all()
+    assert gpu.vram[0, 1023] == 0x03E0
 
 
 def test_a_face_in_front_does_not_change_which_of_two_wins_beside_it():
