@@ -19,6 +19,7 @@ MAX_POINT_LIGHTS = 32
 
 _FOG_TOLERANCE = 1 / 24  # The error in fog amount that an edge may keep without being split.
 _FINEST_WARP_Q8 = 64  # Under a quarter of a pixel, snapping moves texels more than warp does.
+_COARSEST_WARP_Q8 = 1 << 27  # No edge warps by more, and times a depth it stays within 64 bits.
 
 Rectangle = tuple[int, int, int, int]  # x, y, width, height
 Triple = tuple[float, float, float]
@@ -121,7 +122,7 @@ def set_eye(view: Record, rotation_q12: Matrix, eye_q12: Vector, scene_reach: fl
 
 
 def set_warp(view: Record, pixels: float) -> None:
-    view["warp_q8"] = max(int(min(pixels * 256, UNLIMITED)), _FINEST_WARP_Q8)
+    view["warp_q8"] = max(int(min(pixels * 256, _COARSEST_WARP_Q8)), _FINEST_WARP_Q8)
 
 
 def set_no_fog(view: Record) -> None:

@@ -130,6 +130,14 @@ def test_less_warp_takes_more_faces():
     assert 1 < usual.primitives < fine.primitives
 
 
+@pytest.mark.parametrize("distance", [10, 1200, 5000, 150_000])
+@pytest.mark.parametrize("warp", ["unlimited", 1e9])
+def test_unlimited_warp_splits_nothing_at_any_distance(distance, warp):
+    box = psxr.Object(shape="box", scale=distance / 5, position=(0, 0, -distance))
+
+    assert render(objects=[box], look={"warp": warp}).stats.primitives == 1
+
+
 def test_a_quad_whose_opposite_edges_split_alike_stays_quads():
     strip = psxr.Object(
         shape="plane", size=(0.01, 6), position=(0.5, -1, -5), rotation=(0, 0, 0), texture=checker()

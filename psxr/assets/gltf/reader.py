@@ -199,6 +199,6 @@ def _lights(root: schema.Root, hierarchy: Hierarchy) -> Iterator[ModelLight]:
                 position=as_vector(matrix[:, 3]),
                 direction=as_vector(unit(-matrix[:, 2])),
                 color=as_color(bytes_from_linear(light.color)),
-                intensity=light.intensity,
+                intensity=max(light.intensity, 0),
                 range=light.range,
             )

@@ -96,7 +96,7 @@ Scale = Annotated[Large | tuple[Large, Large, Large], Expect("one number or thre
 Size2 = Annotated[Positive | tuple[Positive, Positive], Expect("one size or two, above 0")]
 Seconds = Annotated[float, between(0, MAX_SECONDS)]
 Duration = Annotated[float, between(0.001, MAX_SECONDS)]
-Intensity = Annotated[float, between(0, 7)]
+Intensity = Annotated[float, between(0, 7)]  # The GTE's light saturates just under 8.
 Color = Annotated[str | tuple[Byte, Byte, Byte], Expect(_COLOR, is_color)]
 Background = Annotated[
     str | tuple[Byte, Byte, Byte],

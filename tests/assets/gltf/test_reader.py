@@ -82,6 +82,15 @@ def test_cameras_and_lights_are_placed_in_model_space(gltf):
     assert (light.kind, light.color, light.intensity) == ("directional", (255, 124, 0), 3)
 
 
+def test_a_negative_light_gives_none(gltf):
+    gltf.json["extensions"] = {
+        "KHR_lights_punctual": {"lights": [{"type": "point", "intensity": -5}]}
+    }
+    gltf.add("nodes", mesh=gltf.mesh(), extensions={"KHR_lights_punctual": {"light": 0}})
+
+    assert gltf.load().lights[0].intensity == 0
+
+
 def test_clips_are_listed_with_their_lengths(shared):
     clips = load_model(shared / "models/kaykit-knight/Knight.glb").clips
     assert len(clips) == 76
