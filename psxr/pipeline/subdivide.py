@@ -31,6 +31,7 @@ from psxr.pipeline.view import NEAR_Q12
 
 _SHORTEST_EDGE_PX = 8  # Halves of anything shorter would be bent by snapping more than by warp.
 _SHORTEST_EDGE_Q12 = NEAR_Q12
+_LONGEST_EDGE_PX = 1280  # Anything longer is past the GPU's reach, and would be cut anyway.
 _ENDLESS_PX = 1 << 20  # Stands for the length of an edge that passes behind the camera.
 _BLURRING_PX = 128  # On a longer edge, a smaller copy of a texture would show as a blur.
 _SHALLOW_Q12 = 4096  # No piece need be shallower than this to sort well.
@@ -91,6 +92,8 @@ def is_too_large(view: Record, corners: Corners, span_px: int) -> bool:
     depth, kinks = farthest - nearest, view.fog_kinks_q12
     # An affine texture puts its middle at the middle on the screen, this far from the true place.
     warps = min(span_px, _ENDLESS_PX) * depth << 7 > view.warp_q8 * (farthest + nearest)
+    # Left whole, a long edge at one depth would have its neighbours split into endless slivers.
+    warps |= span_px > max(_LONGEST_EDGE_PX, view.warp_q8)
     if view.ortho_scale_q16:  # Textures are right there, and it is fog that is not linear.
         warps = farthest > view.fog_near_q12 and nearest < view.fog_far_q12 and depth > nearest >> 2
     spans_fog_start = nearest < kinks[0, 0] and farthest > kinks[0, 1]

@@ -138,6 +138,16 @@ def test_unlimited_warp_splits_nothing_at_any_distance(distance, warp):
     assert render(objects=[box], look={"warp": warp}).stats.primitives == 1
 
 
+@pytest.mark.parametrize("size", [200, 2000, 20_000])
+def test_a_floor_that_is_square_to_the_camera_is_not_split_into_slivers(size):
+    def pieces(yaw):
+        floor = psxr.Object(shape="plane", size=size, texture=checker(), tile=size / 2)
+        stats = render(objects=[floor], camera=psxr.Camera((0, 1, 0), (-10, yaw, 0))).stats
+        return stats.primitives + stats.cut
+
+    assert pieces(0) < 3 * pieces(5)
+
+
 def test_a_quad_whose_opposite_edges_split_alike_stays_quads():
     strip = psxr.Object(
         shape="plane", size=(0.01, 6), position=(0.5, -1, -5), rotation=(0, 0, 0), texture=checker()
