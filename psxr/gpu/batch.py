@@ -4,7 +4,7 @@ from psxr.gpu import marks, shapes, state
 from psxr.gpu.by_depth import draw_by_depth
 from psxr.gpu.marks import ALL, Rule
 from psxr.gpu.shading import AHEAD, list_visible, shade
-from psxr.gpu.state import Chip
+from psxr.gpu.state import ENTRY, Chip
 from psxr.gpu.textures import drawing_area
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import pointer, prefetch
@@ -16,12 +16,12 @@ _SEE_THROUGH = state.BLENDED | state.TESTS_MASK | state.HAS_HOLES
 
 @inline
 def _find_uncovered(chip: Chip, first: int, stop: int) -> int:
-    """List what later primitives leave visible of each, ending at `chip.visible[6 * stop]`.
+    """List what later primitives leave visible of each, backwards from the end of their entries.
 
     Return the first entry, or _NONE if there are too many spans.
     """
     marks.clear(pointer(chip.covered), drawing_area(chip))
-    entry, end = 6 * stop, 0
+    entry, end = 2 * ENTRY * stop, 0
     for index in range(stop - 1, first - 1, -1):
         if end > shapes.LAST_START:
             return _NONE
@@ -29,8 +29,8 @@ def _find_uncovered(chip: Chip, first: int, stop: int) -> int:
         primitive, start = pointer(chip.primitives)[index], end
         rule = Rule(False, ALL, where(primitive.style & _SEE_THROUGH == 0, ALL, 0), 0)
         middle, end = shapes.append_spans(chip, primitive, rule, start)
-        entry -= list_visible(chip, entry - 3, 2 * index + 1, start, middle)
-        entry -= list_visible(chip, entry - 3, 2 * index, middle, end)
+        entry -= list_visible(chip, entry - ENTRY, 2 * index + 1, start, middle)
+        entry -= list_visible(chip, entry - ENTRY, 2 * index, middle, end)
     return entry
 
 
@@ -43,7 +43,7 @@ def _draw_by_order(chip: Chip) -> None:
         if entry == _NONE:
             count = (stop - first) // 2
         else:
-            shade(chip, entry, 6 * stop)
+            shade(chip, entry, 2 * ENTRY * stop)
             first, count = stop, count + count // 4 + 1
 
 

@@ -2,6 +2,9 @@
 
 Faces are first listed, without the pixels that are marked as covered. Then only the spans that
 several of them contest take the depth test.
+
+A face skips what is covered only if it lies behind all of that. Horizons and deep faces, whose near
+end is twice as near as their far one, only decide when to mark: they change speed, never a pixel.
 """
 
 from psxr.gpu import depth, marks, shapes, state
@@ -101,17 +104,19 @@ def _nearest(chip: Chip, index: int, half: int, limits: tuple[int, int]) -> tupl
 
 @subroutine
 def _draw_candidates(chip: Chip, count: int) -> None:
-    entry, start, last, contested = 0, 0, _start_of(chip, count), _NONE
+    entry, start, last, next_contested = 0, 0, _start_of(chip, count), -1
     solids = chip.visibility == state.SOLID_BY_DEPTH
     if not chip.tests_all:
         depth.clear_contested(chip)
     for slot in range(count):
         face = pointer(chip.candidates)[slot]
-        if contested < start and not chip.tests_all:
-            contested = _next_contested(chip, start, last)
+        if chip.tests_all:
+            next_contested = start
+        elif next_contested < start:
+            next_contested = _next_contested(chip, start, last)
         middle, end = face.middle, face.end
         second, first = (start, int(middle)), (int(middle), int(end))
-        if contested < end:
+        if next_contested < end:
             second = _nearest(chip, face.index, 1, second)
             first = _nearest(chip, face.index, 0, first)
         if solids:
@@ -124,13 +129,12 @@ def _draw_candidates(chip: Chip, count: int) -> None:
 
 @subroutine
 def draw_by_depth(chip: Chip) -> None:
-    """A face skips what is covered only if it lies behind `floor`, and so behind all of that."""
     primitives, area = pointer(chip.primitives), drawing_area(chip)
     solids, queued = chip.visibility == state.SOLID_BY_DEPTH, chip.queued
     for plane in (chip.covered, chip.touched, chip.contested):
         marks.clear(pointer(plane), area)
     count = marked = end = 0
-    floor = MAX_NEARNESS
+    floor = MAX_NEARNESS  # Nothing that is marked as covered has less nearness.
     _find_horizons(chip)
     for turn in range(queued):
         if end > shapes.LAST_START:

@@ -11,7 +11,7 @@ from psxr.gpu import corners, packets, shapes, spans, state
 from psxr.gpu.state import ROW_SHIFT, Chip, Primitive, Weights
 from psxr.jit import inline, int64
 from psxr.jit.pointers import Pointer, advance, as_bytes, load, pointer
-from psxr.jit.scalars import bit_length, opaque, settled
+from psxr.jit.scalars import bit_length, settled, veiled
 from psxr.jit.shuffles import join
 from psxr.jit.simd import I16, I32, Vector, convert, splat, where
 
@@ -189,7 +189,7 @@ def _four_texels(sampler: Sampler, uv: int) -> tuple[int, int]:
     for i in range(4):
         whole = uv >> 12 & sampler.mask
         # Kept apart from the rest, the cut to 32 bits becomes a free part of the load.
-        index = int64(opaque(uint32(opaque(whole | whole >> _V_SHIFT))))
+        index = int64(veiled(uint32(veiled(whole | whole >> _V_SHIFT))))
         texels |= int64(load(uint16, sampler.texels, index)) << 16 * i
         uv += sampler.plane.across
     return texels, uv

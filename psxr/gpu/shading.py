@@ -3,7 +3,7 @@
 from psxr.gpu import planes, state
 from psxr.gpu.painting import COVERS, Block, paint
 from psxr.gpu.spans import address_of, first_block
-from psxr.gpu.state import FOGGED, MIXES, TEXTURED, Chip
+from psxr.gpu.state import ENTRY, FOGGED, MIXES, TEXTURED, Chip
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import advance, pointer, prefetch
 from psxr.jit.simd import I16, smallest, splat, where
@@ -18,7 +18,7 @@ def list_visible(chip: Chip, entry: int, half: int, start: int, end: int) -> int
     """Fill in an entry of `chip.visible`. Return its length, or 0 if it has no spans."""
     visible = pointer(chip.visible)
     visible[entry], visible[entry + 1], visible[entry + 2] = half, start, end
-    return 3 * (end > start)
+    return ENTRY * (end > start)
 
 
 @inline
@@ -28,14 +28,14 @@ def _weigh_group(chip: Chip, style: int, entry: int, last: int) -> tuple[int, bo
     In a short loop of their own the divisions overlap, and shading never waits for one.
     """
     visible, primitives = pointer(chip.visible), pointer(chip.primitives)
-    weights, last = pointer(chip.weights), smallest(last, entry + 3 * state.GROUP)
+    weights, last = pointer(chip.weights), smallest(last, entry + ENTRY * state.GROUP)
     changes = 0
     while entry < last and primitives[visible[entry] >> 1].style & state.SHADING == style:
-        prefetch(primitives, visible[entry + 3 * AHEAD] >> 1)
+        prefetch(primitives, visible[entry + ENTRY * AHEAD] >> 1)
         primitive, half = primitives[visible[entry] >> 1], visible[entry] & 1
         planes.set_weights(weights[0], primitive, half)
         changes |= planes.color_changes(primitive, half)
-        entry, weights = entry + 3, advance(weights, 1)
+        entry, weights = entry + ENTRY, advance(weights, 1)
     return entry, changes == 0
 
 
@@ -65,7 +65,7 @@ def _shade_group(style: int, chip: Chip, entry: int, last: int) -> None:
             block = Block(address, mask, texels, colors, fogs)
             if span == end:
                 break
-        entry, weights = entry + 3, advance(weights, 1)
+        entry, weights = entry + ENTRY, advance(weights, 1)
     paint(style, chip, block)
 
 

@@ -10,7 +10,7 @@ from psxr.gpu.packets import VRAM_WIDTH
 from psxr.gpu.state import LANES, ROW_SHIFT, Chip
 from psxr.jit import inline
 from psxr.jit.pointers import load, pinned, pointer
-from psxr.jit.scalars import lowest_bit, opaque
+from psxr.jit.scalars import lowest_bit, veiled
 from psxr.jit.simd import I16, I32, Vector
 
 ROW_PIXELS = 56  # Whole bytes of the marks, and clear of an int64's sign.
@@ -32,7 +32,7 @@ def place_of(x: int, y: int, rows: int) -> int:
 
 @inline
 def address_of(place: int, bit: int) -> int:
-    gap: int = opaque(VRAM_WIDTH // 16 - 1)  # LLVM would spend two instructions on a constant.
+    gap: int = veiled(VRAM_WIDTH // 16 - 1)  # LLVM would spend two instructions on a constant.
     return (place >> PLACE_SHIFT) + bit + (bit & place) * gap
 
 

@@ -32,6 +32,7 @@ TEXTURE_SLOTS = 2 * CACHED_TEXTURES
 DEPTH_PITCH = VRAM_WIDTH + 16  # Rows a power of two apart would fight over the CPU's cache.
 SCOUTS = 16
 GROUP = 32  # The most primitives that are set up together.
+ENTRY = 3  # The numbers in `chip.visible` for one half of a primitive.
 STRETCH = 16  # Faces between two updates of what is covered, with a depth buffer.
 CACHE_LINE = 64
 SPANS = 1 << 19
@@ -171,7 +172,7 @@ CHIP = np.dtype(
         ("horizons", "i4", _PRIMITIVES // STRETCH),
         ("candidates", CANDIDATE, _PRIMITIVES),
         # Twice a primitive's index plus which half it is, and then the limits of its spans.
-        ("visible", "i4", 3 * (2 * _PRIMITIVES + GROUP)),
+        ("visible", "i4", ENTRY * (2 * _PRIMITIVES + GROUP)),
         ("spans", SPAN, SPANS),
         ("texels", "i2", _TEXELS),
         ("depth", "i4", MAX_VRAM_HEIGHT * DEPTH_PITCH),

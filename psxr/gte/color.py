@@ -1,7 +1,7 @@
 """The GTE's lighting and depth cueing, as with sf=1. Only kernels can call them.
 
 A color is a vector with red, green and blue in its first lanes, and a matrix is three such columns.
-Lanes of 32 bits are enough for unit normals and 8-bit colors, under lights of a strength up to 40.
+Lanes of 32 bits are enough for unit normals and 8-bit colors, under lights of strength 0 to 40.
 """
 
 from psxr.fixed import dot

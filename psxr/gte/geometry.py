@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from psxr.fixed import Matrix, Vector, clamp
 from psxr.jit import inline
 from psxr.jit.pointers import pointer
-from psxr.jit.scalars import bit_length, opaque
+from psxr.jit.scalars import bit_length, veiled
 
 SCREEN_MIN_PX = -1024
 SCREEN_MAX_PX = 1023
@@ -30,7 +30,7 @@ _RECIPROCALS_Q16 = _reciprocals_q16()
 @inline
 def _sum(row: Vector, vector: Vector, start: int) -> int:
     # Left to itself, LLVM chains three multiply-adds, for which ARM has only one unit.
-    return int(opaque(row[0] * vector[0]) + start + opaque(row[1] * vector[1]) + row[2] * vector[2])
+    return int(veiled(row[0] * vector[0]) + start + veiled(row[1] * vector[1]) + row[2] * vector[2])
 
 
 @inline

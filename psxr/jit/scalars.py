@@ -28,7 +28,7 @@ def hidden(builder: Any, value: Any) -> Any:
 
 
 @intrinsic
-def opaque(typing: Any, value: Any) -> Any:
+def veiled(typing: Any, value: Any) -> Any:
     """The same integer, with nothing about it known to LLVM, which sees through `settled`."""
     return value(value), lambda context, builder, signature, args: hidden(builder, args[0])
 

@@ -83,10 +83,7 @@ def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> 
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, element: Any, a: Any, b: Any) -> Any:
-        return getattr(builder, "f" + name if isinstance(element, types.Float) else name)(a, b)
-
-    return emit
+    return lambda builder, element, a, b: getattr(builder, name)(a, b)
 
 
 def _shift_right(builder: Any, element: Any, a: Any, b: Any) -> Any:
@@ -164,16 +161,9 @@ def splat(typing: Any, kind: Any, value: Any) -> Any:
 
 @intrinsic
 def convert(typing: Any, kind: Any, vector: Any) -> Any:
-    """Convert each lane. Integers wrap or extend, and floats truncate to integers."""
+    """Wrap or extend each lane."""
     old, new = vector.element, kind.instance_type.element
-    if isinstance(old, types.Float):
-        name = "fptosi"
-    elif isinstance(new, types.Float):
-        name = "sitofp"
-    elif new.bitwidth < old.bitwidth:
-        name = "trunc"
-    else:
-        name = "sext" if old.signed else "zext"
+    name = "trunc" if new.bitwidth < old.bitwidth else "sext" if old.signed else "zext"
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return getattr(builder, name)(args[1], context.get_value_type(kind.instance_type))

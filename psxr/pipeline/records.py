@@ -13,7 +13,7 @@ Record = Any  # One element of a structured array. Kernels read its fields as at
 Lanes = Any  # A colour or a direction in the first lanes of an I32X4, and 0 in the last.
 Floats = tuple[float, float, float]
 
-LANES = "i4", 4  # The field that holds such a vector.
+LANES_FIELD = "i4", 4
 
 
 def record_type(**fields: Any) -> np.dtype[np.void]:

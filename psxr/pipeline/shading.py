@@ -24,6 +24,7 @@ def fog_amount_q12(view: Record, depth_q12: int) -> int:
         return 0
     if depth_q12 >= view.fog_far_q12:
         return FULL_FOG_Q12
+    # Floats divide sooner, and their rounding lies far below the bits that are kept.
     return int(view.fog_dqb - int(view.fog_dqa / depth_q12) >> 8)
 
 

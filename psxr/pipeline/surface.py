@@ -8,7 +8,7 @@ from psxr.assets.mesh import Color
 from psxr.assets.textures import Level, Placement
 from psxr.gpu.packets import Blend
 from psxr.jit.read_only import read_only
-from psxr.pipeline.records import LANES, Record, record_type
+from psxr.pipeline.records import LANES_FIELD, Record, record_type
 from psxr.pipeline.view import FogMode
 
 OPAQUE = -1  # In place of a Blend.
@@ -49,8 +49,8 @@ SURFACE = record_type(
     lighting="i4",
     fogging="i4",
     blend="i4",
-    tint_q16=LANES,  # From a vertex's colour to its albedo.
-    emissive=LANES,
+    tint_q16=LANES_FIELD,  # From a vertex's colour to its albedo.
+    emissive=LANES_FIELD,
     sort_bias_q12="i8",
     averages="?",  # Where it repeats too often to be drawn, its mean colour will do.
     mean_color=("i4", 3),

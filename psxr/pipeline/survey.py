@@ -9,7 +9,7 @@ from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, advance, pointer, store
 from psxr.jit.shuffles import lanes
 from psxr.jit.simd import I16, I32, Vector, convert, largest, splat, where
-from psxr.pipeline.canvas import FACES_AT_ONCE, Canvas
+from psxr.pipeline.canvas import CLUSTER_FACES, FACES_AT_ONCE, Canvas
 from psxr.pipeline.cut import facing
 from psxr.pipeline.records import Record
 from psxr.pipeline.subdivide import is_tiny
@@ -17,7 +17,7 @@ from psxr.pipeline.vertex import NEEDS_CUT, any_outcode, is_rejected, length_px
 
 OUT_OF_REACH_PX = 0x7FFF  # In place of the length of a face that has to be cut.
 
-_UNSEEN, _CANDIDATE, _REJECTED = 0, 1, 1 << 8  # One sum counts both kinds.
+_UNSEEN, _CANDIDATE, _REJECTED = 0, 1, 2 * CLUSTER_FACES  # One sum counts both kinds.
 
 
 class _Spots(NamedTuple):
@@ -76,7 +76,7 @@ def list_candidates(canvas: Canvas, faces: Pointer, face_count: int, double_side
     for i in range(face_count):
         pointer(survey.candidates)[counts & _REJECTED - 1] = i
         counts += pointer(survey.verdicts)[i]
-    rejected, count = counts >> 8, counts & _REJECTED - 1
+    rejected, count = counts // _REJECTED, counts & _REJECTED - 1
     canvas.out.tally.rejected += rejected
     canvas.out.tally.back_faces += face_count - rejected - count
     return count

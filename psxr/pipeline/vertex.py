@@ -30,7 +30,7 @@ VERTEX = record_type(
     y="i8",
     z="i8",
     albedo=("i2", 4),  # 8 bits a channel; on a texture, 128 leaves texels as they are.
-    normal_q12=("i2", 8),  # View space.
+    normal_q12=("i2", 8),  # View space. Its spare lanes fill the last row.
 )
 
 Four = Any  # An I32X4 with a lane for each corner.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from psxr.fixed import Matrix, Vector, dot
 from psxr.gpu.packets import MAX_EXTENT_X, MAX_EXTENT_Y
 from psxr.jit.read_only import read_only
-from psxr.pipeline.records import LANES, Record, record_type
+from psxr.pipeline.records import LANES_FIELD, Record, record_type
 from psxr.pipeline.table import TABLE_REACH_Q12
 
 NEAR_Q12 = 128  # The near plane, 1/32 m.
@@ -24,7 +24,7 @@ _COARSEST_WARP_Q8 = 1 << 27  # No edge warps by more, and times a depth it stays
 Rectangle = tuple[int, int, int, int]  # x, y, width, height
 Triple = tuple[float, float, float]
 
-POINT_LIGHT = record_type(position_q12=("i8", 3), color_q12=LANES, range_q12="i8")
+POINT_LIGHT = record_type(position_q12=("i8", 3), color_q12=LANES_FIELD, range_q12="i8")
 BOUNDS = record_type(left="i8", top="i8", right="i8", bottom="i8")
 
 VIEW = record_type(
@@ -49,7 +49,7 @@ VIEW = record_type(
     draw_mode="i8",  # What DRAW_MODE holds beside the page and the blend.
     marks_pixels="?",  # Quick fog is in use, so all other faces must leave the mask bit set.
     cuts="?",  # Cut faces at the near plane and the guard, where the console would distort them.
-    fog_color=LANES,
+    fog_color=LANES_FIELD,
     fog_near_q12="i8",
     fog_far_q12="i8",
     fog_dqa="i8",
@@ -58,7 +58,7 @@ VIEW = record_type(
     warp_q8="i8",
     split_within_q12="i8",
     split_deep_faces="?",
-    ambient_q12=LANES,
+    ambient_q12=LANES_FIELD,
     light_directions_q12=("i4", (3, 4)),  # A lane a light: towards it, in view space.
     light_colors_q12=("i4", (3, 4)),  # A light at a time.
     point_light_count="i8",

@@ -45,7 +45,7 @@ def extremes(a, b, c):
 
 @kernel
 def join_halves(low, high, out):
-    store(pinned(pointer(out)), 0, shuffles.join(simd.I16, scalars.opaque(low), high))
+    store(pinned(pointer(out)), 0, shuffles.join(simd.I16, scalars.veiled(low), high))
 
 
 def test_extremes_compare_integers_of_any_width_as_signed():
