@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from psxr.gpu import corners, depth, packets, primitives, state, textures, transfers
+from psxr.gpu import corners, depth, packets, polygons, primitives, state, textures, transfers
 from psxr.gpu.batch import draw_batch
 from psxr.gpu.chains import (
     SCOUTING_PACE,
@@ -76,7 +76,7 @@ def _start_batch(chip: Chip) -> None:
     textures.before_write(chip, area)
     chip.packed_area[0] = corners.from_word(0, corners.pack(x, y))
     chip.packed_area[1] = packets.position(width, height)
-    chip.registers.accepting, chip.bound.request = True, 0
+    chip.registers.accepting, chip.bound.opcode = True, 0
 
 
 @inline
@@ -108,7 +108,7 @@ def _set_register(chip: Chip, word: int) -> None:
 def _run_other(chip: Chip, words: Pointer, length: int) -> bool:
     """Run any command but a polygon. Return False if a new batch has to be started first."""
     opcode = words[0] >> 24
-    family, chip.bound.request = opcode & _FAMILY, 0
+    family, chip.bound.opcode = opcode & _FAMILY, 0
     if family == packets.RECTANGLE:
         return primitives.queue_rectangle(chip, words)
     if length == 1:
@@ -132,8 +132,8 @@ def _run_commands(chip: Chip, source: Source) -> int:
     at, scouting = _AFTER_CHAIN if linked else 0, linked and size >= WORTH_SCOUTING
     if scouting:
         start_scouts(chip, source)
-    commands = chip.bound.request = 0
-    while commands <= size:  # Only a chain that loops has more commands than words.
+    commands = chip.bound.opcode = 0
+    while True:
         if not lowest <= at < size:
             if at != _AFTER_CHAIN:
                 return at if linked else FINISHED
@@ -147,19 +147,21 @@ def _run_commands(chip: Chip, source: Source) -> int:
         if linked:
             prefetch(words, words[at - LINK_WORDS])
         if command[0] >> 24 & _FAMILY == packets.POLYGON and at + length <= size:
-            done = primitives.queue_polygon(chip, command)
+            done = polygons.queue_polygon(chip, command)
         else:
             length = _length(command, size - at, chip.y_mask)
             if length == 0:
-                break
+                return at
             done = _run_other(chip, command, length)
         if not done:
             _start_batch(chip)
             continue
         at, commands = words[at - LINK_WORDS] + LINK_WORDS if linked else at + length, commands + 1
-        if commands % SCOUTING_PACE == 0 and scouting:
-            scout(chip, source, SCOUTING_PACE)
-    return at
+        if commands % SCOUTING_PACE == 0:
+            if commands > size:  # Only a chain that loops has more commands than words.
+                return int(at)
+            if scouting:
+                scout(chip, source, SCOUTING_PACE)
 
 
 @kernel

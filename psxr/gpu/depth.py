@@ -124,11 +124,11 @@ def keep_opaque(
     chip: Chip, primitive: Primitive, half: int, limits: tuple[int, int], kept: int
 ) -> int:
     """Move a half's spans down to `kept`, without its transparent texels. Return their new end."""
-    (start, end), weights = limits, pointer(chip.weights)[0]
+    (start, end), own = limits, pointer(chip.planes)[0]
     if start == end:
         return kept
-    planes.set_weights(weights, primitive, half)
-    sampler = planes.sampler_of(chip, primitive, weights)
+    planes.set_planes(own, primitive, half)
+    sampler = planes.sampler_of(chip, primitive, own)
     for span in range(start, end):
         mask, place = spans.read(chip, span)
         remaining, opaque = mask, 0

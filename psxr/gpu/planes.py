@@ -1,26 +1,26 @@
 """Colours and texture coordinates across a primitive, each a plane with 12 fraction bits.
 
-Planes add, so several share one integer. At a pixel of the primitive none leaves its own bits.
+All are found at once, in the lanes of vectors. For shading, several then share one integer: planes
+add, and at a pixel of the primitive none leaves its own bits.
 """
 
 from typing import NamedTuple
 
-from numba import uint16, uint32
+from numba import int16, uint16, uint32
 
 from psxr.gpu import corners, packets, shapes, spans, state
-from psxr.gpu.state import ROW_SHIFT, Chip, Primitive, Weights
+from psxr.gpu.state import ROW_SHIFT, Chip, Planes, Primitive
 from psxr.jit import inline, int64
-from psxr.jit.pointers import Pointer, advance, as_bytes, load, pointer
-from psxr.jit.scalars import bit_length, settled, veiled
+from psxr.jit.pointers import Pointer, advance, load, pointer, store
+from psxr.jit.scalars import settled, veiled
 from psxr.jit.shuffles import join
-from psxr.jit.simd import I16, I32, Vector, convert, splat, where
+from psxr.jit.simd import F64, I16, I32, I32X4, U8, Vector, convert, splat, where
 
-COLOR, U, V, FOG = 0, 3, 4, 5  # Bytes of a corner's attributes.
+COLOR, U, V, FOG = 0, 3, 4, 5  # Bytes of a corner's attributes, and lanes of their planes.
 
 _ONE_Q12 = 4096
-# The excess makes a product with the reciprocal truncate just as the integer quotient does, for
-# the numerators of up to 18 bits that a primitive can have.
-_ONE_Q31 = (1 << 31) + 1
+# This makes a product with a reciprocal truncate just as the integer quotient does.
+_EXCESS = 2.0**-28
 _CHANNEL_BITS = 20
 _V_SHIFT = 32
 
@@ -34,9 +34,9 @@ class Plane(NamedTuple):
 
 
 class Gradient(NamedTuple):
-    """Red, green and blue in one plane, four bits up, and what each lane of a block adds."""
+    """Red, green and blue in one plane, and what each lane of a block adds."""
 
-    plane: Plane
+    plane_q16: Plane
     ramps_q16: Channels
 
 
@@ -49,66 +49,70 @@ class Sampler(NamedTuple):
 
 
 @inline
-def _reciprocal(divisor: int) -> tuple[int, int]:
-    """A factor and a shift that divide by `divisor` and leave 12 fraction bits."""
-    bits = bit_length(abs(divisor))
-    return int((_ONE_Q31 << bits) / divisor), bits + 31 - 12
+def _attributes(primitive: Primitive, corner: int) -> Vector:
+    return convert(I32, load(U8, pointer(primitive.attributes), corner))
 
 
 @inline
-def set_weights(out: Weights, primitive: Primitive, half: int) -> None:
-    """Weigh a half of a primitive that covers at least one pixel."""
-    points = advance(pointer(primitive.corners), half)
-    across, down, out.half = pointer(out.across), pointer(out.down), half
+def _divided_q12(changes: Vector, divisor: int) -> Vector:
+    return convert(I32, convert(F64, changes) * ((_ONE_Q12 + _EXCESS) / divisor))
+
+
+@inline
+def _triangle_steps(primitive: Primitive, half: int) -> tuple[int, Vector, Vector]:
+    points, first = advance(pointer(primitive.corners), half), _attributes(primitive, half)
     x0, y0 = corners.unpack(points[0])
     x1, y1 = corners.unpack(points[1])
     x2, y2 = corners.unpack(points[2])
+    to_second = _attributes(primitive, half + 1) - first
+    to_third = _attributes(primitive, half + 2) - first
+    area = corners.twice_area(points[0], points[1], points[2])
+    # Told that these are narrow, LLVM multiplies eight lanes at a time.
+    across = _divided_q12(to_second * int16(y2 - y0) - to_third * int16(y1 - y0), area)
+    down = _divided_q12(to_third * int16(x1 - x0) - to_second * int16(x2 - x0), area)
+    # The console measures from the leftmost corner, which shows in the rounding.
+    return half + where(x1 <= x0, where(x2 <= x1, 2, 1), where(x2 < x0, 2, 0)), across, down
+
+
+@inline
+def _rectangle_steps(primitive: Primitive) -> tuple[int, Vector, Vector]:
+    across = splat(I32, -_ONE_Q12 if primitive.style & packets.FLIP_X else _ONE_Q12)
+    down = splat(I32, -_ONE_Q12 if primitive.style & packets.FLIP_Y else _ONE_Q12)
+    lane, level = spans.lane_numbers(), splat(I32, 0)
+    return 0, where(lane == U, across, level), where(lane == V, down, level)
+
+
+@inline
+def _line_steps(primitive: Primitive) -> tuple[int, Vector, Vector]:
+    x0, y0 = corners.unpack(pointer(primitive.corners)[0])
+    x1, y1 = corners.unpack(pointer(primitive.corners)[1])
+    (first, steps), level = shapes.line_ends(primitive), splat(I32, 0)
+    changes = _attributes(primitive, 1) - _attributes(primitive, 0)
+    if abs(x1 - x0) < steps:
+        return first, level, _divided_q12(changes, y1 - y0)
+    return first, _divided_q12(changes, x1 - x0) if steps else level, level
+
+
+@inline
+def set_planes(out: Planes, primitive: Primitive, half: int) -> None:
+    """Find the planes of a half of a primitive that covers at least one pixel."""
     if not primitive.style & (state.RECTANGLE | state.LINE):
-        scale, out.shift = _reciprocal(corners.twice_area(points[0], points[1], points[2]))
-        across[0], across[1] = (y2 - y0) * scale, (y0 - y1) * scale
-        down[0], down[1] = (x0 - x2) * scale, (x1 - x0) * scale
-        # The console measures from the leftmost corner, which shows in the rounding.
-        out.anchor = where(x1 <= x0, where(x2 <= x1, 2, 1), where(x2 < x0, 2, 0))
-        return
-    across[0] = across[1] = down[0] = down[1] = out.shift = out.anchor = 0
-    if primitive.style & state.LINE:
-        out.anchor, steps = shapes.line_ends(primitive)
-        if abs(x1 - x0) < steps:
-            down[0], out.shift = _reciprocal(y1 - y0)
-        elif steps:
-            across[0], out.shift = _reciprocal(x1 - x0)
+        anchor, across, down = _triangle_steps(primitive, half)
+    elif primitive.style & state.RECTANGLE:
+        anchor, across, down = _rectangle_steps(primitive)
+    else:
+        anchor, across, down = _line_steps(primitive)
+    out.anchor = pointer(primitive.corners)[anchor]
+    store(pointer(out.start), 0, _attributes(primitive, anchor) * _ONE_Q12 | _ONE_Q12 // 2)
+    store(pointer(out.across), 0, across)
+    store(pointer(out.down), 0, down)
 
 
 @inline
-def _step(weights: Pointer, changes: tuple[int, int], shift: int) -> int:
-    product: int = weights[0] * changes[0] + weights[1] * changes[1]
-    return (product >> shift) - (product >> 63)  # Towards zero.
-
-
-@inline
-def _attributes(primitive: Primitive, weights: Weights) -> Pointer:
-    return advance(pointer(primitive.attributes), weights.half)
-
-
-@inline
-def _anchor(primitive: Primitive, weights: Weights) -> int:
-    return int(pointer(primitive.corners)[weights.half + weights.anchor])
-
-
-@inline
-def _attribute(primitive: Primitive, weights: Weights, attribute: int) -> Plane:
-    """One attribute's plane, starting at the anchor."""
-    values = advance(as_bytes(_attributes(primitive, weights)), attribute)
-    changes = values[8] - values[0], values[16] - values[0]
-    across = _step(pointer(weights.across), changes, weights.shift)
-    down = _step(pointer(weights.down), changes, weights.shift)
-    return Plane(values[8 * weights.anchor] * _ONE_Q12 + _ONE_Q12 // 2, across, down)
-
-
-@inline
-def _stack(low: Plane, high: Plane, shift: int) -> Plane:
-    across, down = low.across + (high.across << shift), low.down + (high.down << shift)
-    return Plane(low.start + (high.start << shift), across, down)
+def color_changes(primitive: Primitive, half: int) -> int:
+    """The bits in which the colours of a half's corners differ."""
+    values = advance(pointer(primitive.attributes), half)
+    return int((values[0] ^ values[1] | values[0] ^ values[2]) & 0xFFFFFF)
 
 
 @inline
@@ -125,30 +129,28 @@ def value_at(plane: Plane, address: int) -> int:
 
 
 @inline
-def gradient_of(primitive: Primitive, weights: Weights, first: int) -> Gradient:
-    red, green = _attribute(primitive, weights, first), _attribute(primitive, weights, first + 1)
-    blue = _attribute(primitive, weights, first + 2)
-    plane = _stack(red, _stack(green, blue, _CHANNEL_BITS), _CHANNEL_BITS)
-    plane = Plane(plane.start << 4, plane.across << 4, plane.down << 4)
-    steps = spans.lane_numbers() << 4
+def _plane(planes: Planes, attribute: int) -> Plane:
+    start, across, down = pointer(planes.start), pointer(planes.across), pointer(planes.down)
+    return Plane(start[attribute], across[attribute], down[attribute])
+
+
+@inline
+def _stack(low: Plane, high: Plane, shift: int) -> Plane:
+    across, down = low.across + (high.across << shift), low.down + (high.down << shift)
+    return Plane(low.start + (high.start << shift), across, down)
+
+
+@inline
+def gradient_of(planes: Planes, first: int, is_flat: bool) -> Gradient:
+    green_and_blue = _stack(_plane(planes, first + 1), _plane(planes, first + 2), _CHANNEL_BITS)
+    start, across, down = _stack(_plane(planes, first), green_and_blue, _CHANNEL_BITS)
+    steps, slopes = spans.lane_numbers() << 4, load(I32X4, pointer(planes.across), first)
+    if is_flat:
+        across, down, steps = 0, 0, splat(I32, 0)
     return Gradient(
-        by_address(plane, _anchor(primitive, weights)),
-        (steps * red.across, steps * green.across, steps * blue.across),
+        by_address(Plane(start << 4, across << 4, down << 4), planes.anchor),
+        (steps * slopes[0], steps * slopes[1], steps * slopes[2]),
     )
-
-
-@inline
-def color_changes(primitive: Primitive, half: int) -> int:
-    """The bits in which the colours of a half's corners differ."""
-    values = advance(pointer(primitive.attributes), half)
-    return int((values[0] ^ values[1] | values[0] ^ values[2]) & 0xFFFFFF)
-
-
-@inline
-def flat_gradient(primitive: Primitive, weights: Weights) -> Gradient:
-    color, level = as_bytes(_attributes(primitive, weights)), splat(I32, 0)
-    start = color[0] | color[1] << _CHANNEL_BITS | color[2] << 2 * _CHANNEL_BITS
-    return Gradient(Plane(start << 16, 0, 0), (level, level, level))
 
 
 @inline
@@ -160,7 +162,7 @@ def _ramp(ramp_q16: Vector, start_q16: int) -> Vector:
 @inline
 def colors(gradient: Gradient, address: int) -> Channels:
     """The colours of a block whose first pixel is inside the primitive."""
-    start, (red, green, blue) = value_at(gradient.plane, address), gradient.ramps_q16
+    start, (red, green, blue) = value_at(gradient.plane_q16, address), gradient.ramps_q16
     return (
         _ramp(red, start),
         _ramp(green, start >> _CHANNEL_BITS),
@@ -169,14 +171,10 @@ def colors(gradient: Gradient, address: int) -> Channels:
 
 
 @inline
-def sampler_of(chip: Chip, primitive: Primitive, weights: Weights) -> Sampler:
-    u, v = _attribute(primitive, weights, U), _attribute(primitive, weights, V)
-    if primitive.style & state.RECTANGLE:
-        u = Plane(u.start, -_ONE_Q12 if primitive.style & packets.FLIP_X else _ONE_Q12, u.down)
-        v = Plane(v.start, v.across, -_ONE_Q12 if primitive.style & packets.FLIP_Y else _ONE_Q12)
+def sampler_of(chip: Chip, primitive: Primitive, planes: Planes) -> Sampler:
     shift, uv_mask = _V_SHIFT + (primitive.texels.width_log2 & 15), int64(primitive.texels.uv_mask)
     return Sampler(
-        by_address(_stack(u, v, shift), _anchor(primitive, weights)),
+        by_address(_stack(_plane(planes, U), _plane(planes, V), shift), planes.anchor),
         advance(pointer(chip.texels), primitive.texels.first),
         uv_mask & 255 | uv_mask >> 8 << shift,
     )

@@ -22,36 +22,34 @@ def list_visible(chip: Chip, entry: int, half: int, start: int, end: int) -> int
 
 
 @inline
-def _weigh_group(chip: Chip, style: int, entry: int, last: int) -> tuple[int, bool]:
-    """Fill `chip.weights` while entries have one style. Return the next, and whether all are flat.
+def _set_up_group(chip: Chip, style: int, entry: int, last: int) -> tuple[int, bool]:
+    """Fill `chip.planes` while entries have one style. Return the next, and whether all are flat.
 
     In a short loop of their own the divisions overlap, and shading never waits for one.
     """
     visible, primitives = pointer(chip.visible), pointer(chip.primitives)
-    weights, last = pointer(chip.weights), smallest(last, entry + ENTRY * state.GROUP)
+    own, last = pointer(chip.planes), smallest(last, entry + ENTRY * state.GROUP)
     changes = 0
     while entry < last and primitives[visible[entry] >> 1].style & state.SHADING == style:
         prefetch(primitives, visible[entry + ENTRY * AHEAD] >> 1)
         primitive, half = primitives[visible[entry] >> 1], visible[entry] & 1
-        planes.set_weights(weights[0], primitive, half)
+        planes.set_planes(own[0], primitive, half)
         changes |= planes.color_changes(primitive, half)
-        entry, weights = entry + ENTRY, advance(weights, 1)
+        entry, own = entry + ENTRY, advance(own, 1)
     return entry, changes == 0
 
 
 @inline
 def _shade_group(style: int, chip: Chip, entry: int, last: int) -> None:
     """Each block is painted one turn after its texels are asked for, which hides the wait."""
-    visible, spans, weights = pointer(chip.visible), pointer(chip.spans), pointer(chip.weights)
+    visible, spans, own = pointer(chip.visible), pointer(chip.spans), pointer(chip.planes)
     zero = splat(I16, 0)
     block = Block(0, 0, zero, (zero, zero, zero), (zero, zero, zero))
     while entry < last:
         primitive = pointer(chip.primitives)[visible[entry] >> 1]
-        sampler = planes.sampler_of(chip, primitive, weights[0])
-        color = planes.gradient_of(primitive, weights[0], planes.COLOR)
-        if style & _FLAT:
-            color = planes.flat_gradient(primitive, weights[0])
-        fog = planes.gradient_of(primitive, weights[0], planes.FOG)
+        sampler = planes.sampler_of(chip, primitive, own[0])
+        color = planes.gradient_of(own[0], planes.COLOR, style & _FLAT != 0)
+        fog = planes.gradient_of(own[0], planes.FOG, False)
         span, end = visible[entry + 1], visible[entry + 2]
         remaining = spans[span].mask
         while True:
@@ -65,7 +63,7 @@ def _shade_group(style: int, chip: Chip, entry: int, last: int) -> None:
             block = Block(address, mask, texels, colors, fogs)
             if span == end:
                 break
-        entry, weights = entry + ENTRY, advance(weights, 1)
+        entry, own = entry + ENTRY, advance(own, 1)
     paint(style, chip, block)
 
 
@@ -74,7 +72,7 @@ def shade(chip: Chip, entry: int, last: int) -> None:
     """Draw `chip.visible[entry:last]` in order."""
     while entry < last:
         style = pointer(chip.primitives)[pointer(chip.visible)[entry] >> 1].style & state.SHADING
-        first, (entry, flat) = entry, _weigh_group(chip, style, entry, last)
+        first, (entry, flat) = entry, _set_up_group(chip, style, entry, last)
         style |= COVERS * (chip.tracks_coverage != 0)
         dithered, kind = style & state.DITHERED, style & ~state.DITHERED
         # LLVM makes a loop for each call, leaving out what the known bits of its style rule out.

@@ -53,20 +53,23 @@ def _append_row(chip: Chip, rule: Rule, end: int, mask: int, place: int) -> int:
 
 
 @inline
-def _tile_part(chip: Chip, primitive: Primitive, rule: Rule, part: int) -> tuple[int, int, int]:
-    (x, y), (first, second) = tiles.origin(primitive), tiles.halves(primitive, part)
-    place = place_of(x, y, FOUR_ROWS) + part * tiles.PART_ROWS * NEXT_ROW
-    first, second = marks.claim(chip, rule, place, FOUR_ROWS, (first << (x & 7), second << (x & 7)))
-    return first, second, place
+def _small_polygon(
+    chip: Chip, primitive: Primitive, rule: Rule, end: int, is_quad: bool
+) -> tuple[int, int]:
+    x, y = tiles.origin(primitive)
 
+    def claim(part: int) -> tuple[int, int, int]:
+        place = place_of(x, y, FOUR_ROWS) + part * tiles.PART_ROWS * NEXT_ROW
+        first, second = tiles.halves(primitive, part)
+        masks = first << (x & 7), second << (x & 7) if is_quad else 0
+        first, second = marks.claim(chip, rule, place, FOUR_ROWS, masks)
+        return first, second, place
 
-@inline
-def _small_polygon(chip: Chip, primitive: Primitive, rule: Rule, end: int) -> tuple[int, int]:
-    first, second, place = _tile_part(chip, primitive, rule, tiles.UPPER)
+    first, second, place = claim(tiles.UPPER)
     middle = spans.append(chip, end, second, place)
     if not tiles.reaches_lower_part(primitive):
         return middle, spans.append(chip, middle, first, place)
-    lower_first, lower_second, lower_place = _tile_part(chip, primitive, rule, tiles.LOWER)
+    lower_first, lower_second, lower_place = claim(tiles.LOWER)
     middle = spans.append(chip, middle, lower_second, lower_place)
     end = spans.append(chip, middle, first, place)
     return middle, spans.append(chip, end, lower_first, lower_place)
@@ -181,7 +184,9 @@ def _line(chip: Chip, primitive: Primitive, area: _Edges, end: int) -> int:
 def append_spans(chip: Chip, primitive: Primitive, rule: Rule, end: int) -> tuple[int, int]:
     """List spans from `chip.spans[end]`. Return where its second half's end, and its first's."""
     if tiles.fits(primitive):
-        return _small_polygon(chip, primitive, rule, end)
+        if primitive.style & state.QUAD:
+            return _small_polygon(chip, primitive, rule, end, True)
+        return _small_polygon(chip, primitive, rule, end, False)  # A copy with half the work.
     x, y, width, height = drawing_area(chip)
     area = _Edges(x, y, x + width, y + height)
     if primitive.style & state.RECTANGLE:

@@ -10,9 +10,9 @@ from psxr.gpu.packets import VRAM_WIDTH
 # Records, whose fields mypy cannot see.
 Candidate: TypeAlias = Any
 Chip: TypeAlias = Any
+Planes: TypeAlias = Any
 Primitive: TypeAlias = Any
 Texture: TypeAlias = Any
-Weights: TypeAlias = Any
 
 LANES = 8  # Pixels are handled in blocks of this many, side by side.
 ROW_SHIFT = 10  # A pixel's address is y << ROW_SHIFT | x.
@@ -78,10 +78,8 @@ PRIMITIVE = np.dtype(
 
 SPAN = np.dtype([("mask", "i8"), ("place", "i8")])
 
-# What turns an attribute's changes from the first corner to the other two into its steps.
-WEIGHTS = np.dtype(
-    [("across", "i8", 2), ("down", "i8", 2), ("shift", "i8"), ("anchor", "i4"), ("half", "i4")]
-)
+# A lane for each attribute: its value at the anchor, which is a corner, and its two steps.
+PLANES = np.dtype([("start", "i4", 8), ("across", "i4", 8), ("down", "i4", 8), ("anchor", "i8")])
 
 # A face that waits for the depth test.
 CANDIDATE = np.dtype(
@@ -109,7 +107,9 @@ TEXTURE = np.dtype(
 # The texture in use, which the next polygon is likely to share.
 BOUND = np.dtype(
     [
-        ("request", "i8"),  # The opcode, page and palette that chose it, or 0 once out of date.
+        ("opcode", "i8"),  # Of the polygons that can share it, or 0 once out of date.
+        ("lowest_uvs", "i4", 4),  # The least that each byte of their UV words can be,
+        ("uv_ranges", "i4", 4),  # and how much more.
         ("expanded", "i8"),
         ("holes", "i8"),
         ("style", "i8"),
@@ -158,7 +158,7 @@ CHIP = np.dtype(
         ("scouts", "u4", SCOUTS),  # Links in the chains that are being read ahead,
         ("scouted_bucket", "i8"),  # and the lowest bucket that they have reached.
         ("scouted_words", "i8"),  # All that they read, mixed, so that LLVM keeps the reads.
-        ("weights", WEIGHTS, GROUP),
+        ("planes", PLANES, GROUP),
         ("held_palette", "i2", 256),
         ("row", "i2", VRAM_WIDTH),  # Pixels on their way through a transfer.
         ("used_slots", "i2", TEXTURE_SLOTS),

@@ -51,7 +51,7 @@ def cells(uvs: Vector) -> int:
 
 
 @inline
-def _texel_box(region: int) -> Box:
+def texel_box(region: int) -> Box:
     columns, rows = region & _COLUMNS, region >> 32 & _COLUMNS
     left, top = lowest_bit(columns), lowest_bit(rows)
     width, height = bit_length(columns) - left, bit_length(rows) - top
@@ -76,12 +76,19 @@ def has_holes(holes: int, region: int) -> bool:
 
 
 @inline
+def repeating_part(chip: Chip) -> int:
+    """All the columns of a region if the texture window repeats across, and likewise its rows."""
+    mask = chip.registers.window_mask
+    return int(where(mask & 255 != 0, _COLUMNS, 0) | where(mask >> 8 != 0, ~_COLUMNS, 0))
+
+
+@inline
 def through_window(chip: Chip, region: int) -> int:
     """The region that is read when a primitive's coordinates lie in `region`."""
     mask, bits = chip.registers.window_mask, chip.registers.window_bits
     if mask == 0:
         return region
-    repeating: int = where(mask & 255 != 0, _COLUMNS, 0) | where(mask >> 8 != 0, ~_COLUMNS, 0)
+    repeating = repeating_part(chip)
     return region & ~repeating | (cell(bits) | cell(bits | ~mask)) & repeating
 
 
@@ -111,7 +118,7 @@ def _page(chip: Chip, key: int) -> tuple[int, int, int]:
 def _source(chip: Chip, key: int, region: int) -> Box:
     """Where a region's texels are in VRAM."""
     x, y, packing = _page(chip, key)
-    box = _texel_box(region)
+    box = texel_box(region)
     return Box(x + (box.x >> packing), y + box.y, box.width >> packing, box.height)
 
 
@@ -193,7 +200,7 @@ def _expand_cell(chip: Chip, texture: Texture, left: int, top: int) -> bool:
 @inline
 def _grow(chip: Chip, texture: Texture, region: int) -> None:
     """Expand what `region` adds. Texels that queued primitives use stay where they are."""
-    box = _texel_box(region)
+    box = texel_box(region)
     if box.width > texture.width or box.height > texture.height:
         texture.width = largest(texture.width, 1 << bit_length(box.width - 1))
         texture.height = largest(texture.height, 1 << bit_length(box.height - 1))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from psxr.gpu import corners
 from psxr.gpu.state import Primitive
 from psxr.jit import inline
-from psxr.jit.pointers import Pointer, advance, load, pointer, store
+from psxr.jit.pointers import Pointer, advance, load, pinned, pointer, store
 from psxr.jit.shuffles import exchanged, reinterpret
 from psxr.jit.simd import I16, I32X4, U8X4, Vector, convert, smallest, splat, where
 
@@ -78,7 +78,10 @@ def origin(primitive: Primitive) -> tuple[int, int]:
 @inline
 def halves(primitive: Primitive, part: int) -> tuple[int, int]:
     """The pixels of a polygon's two triangles, which are those left of just one edge of each."""
-    points, left_of = pointer(primitive.tile_corners), advance(pointer(_LEFT_OF), part * _EDGES)
+    points, left_of = (
+        pointer(primitive.tile_corners),
+        advance(pinned(pointer(_LEFT_OF)), part * _EDGES),
+    )
     a, b, c, d = points[0], points[1], points[2], points[3]
     from_b, from_c = advance(left_of, b << 6), advance(left_of, c << 6)
     return from_b[c] ^ from_b[a] ^ from_c[a], from_b[c] ^ from_b[d] ^ from_c[d]

@@ -41,6 +41,8 @@ extending.register_model(VectorType)(_VectorModel)
 _ELEMENTS = types.uint8, types.int16, types.int32, types.int64
 U8, I16, I32, I64 = (VectorType(element, 8) for element in _ELEMENTS)
 U8X4, I16X4, I32X4, I64X4 = (VectorType(element, 4) for element in _ELEMENTS)
+U8X16, I64X2 = VectorType(types.uint8, 16), VectorType(types.int64, 2)
+F64 = VectorType(types.float64, 8)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Any:
@@ -83,7 +85,10 @@ def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> 
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
-    return lambda builder, element, a, b: getattr(builder, name)(a, b)
+    def emit(builder: Any, element: Any, a: Any, b: Any) -> Any:
+        return getattr(builder, "f" + name if isinstance(element, types.Float) else name)(a, b)
+
+    return emit
 
 
 def _shift_right(builder: Any, element: Any, a: Any, b: Any) -> Any:
@@ -161,9 +166,16 @@ def splat(typing: Any, kind: Any, value: Any) -> Any:
 
 @intrinsic
 def convert(typing: Any, kind: Any, vector: Any) -> Any:
-    """Wrap or extend each lane."""
+    """Convert each lane. Integers wrap or extend, and floats truncate to integers."""
     old, new = vector.element, kind.instance_type.element
-    name = "trunc" if new.bitwidth < old.bitwidth else "sext" if old.signed else "zext"
+    if isinstance(old, types.Float):
+        name = "fptosi"
+    elif isinstance(new, types.Float):
+        name = "sitofp"
+    elif new.bitwidth < old.bitwidth:
+        name = "trunc"
+    else:
+        name = "sext" if old.signed else "zext"
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return getattr(builder, name)(args[1], context.get_value_type(kind.instance_type))

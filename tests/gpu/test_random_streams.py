@@ -99,6 +99,29 @@ def test_more_textures_than_the_cache_holds_are_all_right(palettes, side):
     assert_same_after(words, gpu, twin)
 
 
+@pytest.mark.parametrize("window", [(0, 0, 256, 256), (32, 0, 32, 256), (0, 64, 256, 16)])
+@pytest.mark.parametrize("seed", range(3))
+def test_runs_of_polygons_that_nearly_share_a_texture_match_the_twin(window, seed):
+    rng = np.random.default_rng(seed)
+    gpu, twin = pair(rng)
+    words = [
+        *streams.area(0, 0, 255, 255),
+        command(packets.TEXTURE_WINDOW, packets.window(*window)),
+    ]
+    opcode, palette, page, uv = 0x2C, packets.palette(0, 300), packets.page(512, 0, 4), (120, 120)
+    for i in range(400):
+        opcode ^= int(rng.choice([*[0] * 12, packets.QUAD, packets.BLENDED, packets.RAW]))
+        palette ^= int(rng.choice([*[0] * 30, 1, 1 << 8]))
+        page ^= int(rng.choice([*[0] * 30, 1, packets.blending(1), 1 << 8]))
+        uv = np.clip(uv + rng.integers(-9, 10, 2), 0, 240)
+        words.append(command(opcode, 0x708090))
+        for corner, extra in enumerate([palette, page, i, -i & 0xFFFF][: 3 + (opcode >> 3 & 1)]):
+            words.append(position(i % 20 * 12 + corner % 2 * 14, i // 20 * 12 + corner // 2 * 14))
+            words.append(packets.texel(*(uv + rng.integers(16, size=2)).tolist(), extra))
+
+    assert_same_after(words, gpu, twin)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_arbitrary_words_give_a_picture_or_an_error(seed):
     rng = np.random.default_rng(seed)

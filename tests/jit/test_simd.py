@@ -72,6 +72,20 @@ def test_vectors_wrap_and_compare_like_numpy():
     assert total == np.where(a > b, a, 1).sum(dtype=np.int16)
 
 
+@kernel
+def scale_arrays(values, factor, out):
+    floats = simd.convert(simd.F64, load(simd.I32, pointer(values), 0))
+    store(pointer(out), 0, simd.convert(simd.I32, floats * factor))
+
+
+def test_floats_become_integers_towards_zero():
+    out = np.zeros(8, np.int32)
+
+    scale_arrays(np.arange(-4, 4, dtype=np.int32), 0.75, out)
+
+    assert out.tolist() == [-3, -2, -1, 0, 0, 0, 1, 2]
+
+
 def test_pointers_read_unsigned_values_as_signed_integers():
     assert difference(np.array([1, 0xFFFFFFFF], np.uint32), 0, 1) == 1 - 0xFFFFFFFF
 
