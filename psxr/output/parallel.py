@@ -39,20 +39,19 @@ def map_frames(
     return map_in_order(lambda number: finish(own.renderer.render(number)), frames, jobs)
 
 
-def for_each_frame(
-    scene: Scene, frames: Sequence[int], finish: Callable[[Frame], None], jobs: int | None
+def for_each_run(
+    scene: Scene, frames: Sequence[int], finish: Callable[[list[Frame]], None], jobs: int | None
 ) -> Generator[int]:
-    """Like `map_frames` with no results to hold. Give the number of frames done, as it grows.
+    """Render short runs of frames and `finish` each. Give the number of frames done, as it grows.
 
-    Threads take runs of frames, because waking this one for each would keep them from the GIL.
+    A step that repeats stays in the CPU's cache, and this thread seldom has to wake for the GIL.
     """
     own, jobs = OwnRenderer(scene), jobs or available_cores()
     length = min(1 + len(frames) // (_LEAST_RUNS_PER_JOB * jobs), _LONGEST_RUN)
     edges = [0, *range(1, len(frames), length), len(frames)] if frames else []
 
     def work(run: tuple[int, int]) -> int:
-        for number in frames[run[0] : run[1]]:
-            finish(own.renderer.render(number))
+        finish([own.renderer.render(number) for number in frames[run[0] : run[1]]])
         return run[1]
 
     return map_in_order(work, itertools.pairwise(edges), jobs)

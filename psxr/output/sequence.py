@@ -7,7 +7,7 @@ from pathlib import Path
 from psxr.assets.messages import some_of
 from psxr.output.files import prepare_folder, reporting, write_whole
 from psxr.output.fingerprint import fingerprint
-from psxr.output.parallel import for_each_frame
+from psxr.output.parallel import for_each_run
 from psxr.output.png import encode_png
 from psxr.output.reel import Reel
 from psxr.output.stamps import read_stamp, stamped
@@ -36,11 +36,12 @@ def write_sequence(reel: Reel, folder: Path, resume: bool) -> int:
     prepare_folder(folder, map(frame_name, wanted))
     _clear_stale(reel, folder, {n: stamp for n, stamp in found.items() if stamp != own})
 
-    def write(frame: Frame) -> None:
-        png = stamped(encode_png(frame, reel.scale), frame.number, own)
-        write_whole(folder / frame_name(frame.number), png)
+    def write(frames: list[Frame]) -> None:
+        pngs = [stamped(encode_png(frame, reel.scale), frame.number, own) for frame in frames]
+        for frame, png in zip(frames, pngs, strict=True):
+            write_whole(folder / frame_name(frame.number), png)
 
-    with contextlib.closing(for_each_frame(reel.scene, wanted, write, reel.jobs)) as written:
+    with contextlib.closing(for_each_run(reel.scene, wanted, write, reel.jobs)) as written:
         for done in written:
             reel.progress(skipped + done, len(reel.frames))
     return skipped
