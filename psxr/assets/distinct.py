@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psxr.jit import kernel
+from psxr.jit.pointers import pointer, prefetch
 
 _EMPTY = -1
+_ROWS_AHEAD = 16  # Slots are far apart in memory.
 _MIXER = 0x5851F42D4C957F2D
 
 
@@ -37,12 +39,16 @@ def _as_words(column: NDArray[Any]) -> NDArray[np.int32]:
 @kernel
 def _number_rows(rows: NDArray[np.int32], slots: NDArray[np.int32], found: Distinct) -> int:
     mask, width = len(slots) - 1, rows.shape[1]
-    count = 0
+    homes = found.numbers  # Each row's first slot to try, until it has its number.
     for row in range(len(rows)):
         mixed = 0
         for word in range(width):
             mixed = (mixed ^ (mixed >> 29) ^ rows[row, word]) * _MIXER
-        slot = (mixed >> 33) & mask
+        homes[row] = (mixed >> 33) & mask
+    count = 0
+    for row in range(len(rows)):
+        prefetch(pointer(slots), homes[min(row + _ROWS_AHEAD, len(rows) - 1)])
+        slot = homes[row]
         while slots[slot] != _EMPTY:
             other = slots[slot]
             word = 0

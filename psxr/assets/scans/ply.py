@@ -32,10 +32,9 @@ _SIZED_TYPES = "int8 uint8 int16 uint16 int32 uint32 float32 float64"
 _STRUCT_CODES = dict(zip(f"{_TYPES} {_SIZED_TYPES}".split(), 2 * "bBhHiIfd", strict=True))
 
 
-class _Corners(NamedTuple):
-    """All that the file says about each corner of each polygon in turn."""
-
+class _Polygons(NamedTuple):
     sizes: Indices  # (polygons,)
+    corners: Indices  # The vertices around each in turn.
     positions: Floats
     normals: Floats
     uvs: Floats
@@ -45,9 +44,8 @@ class _Corners(NamedTuple):
 def read_ply(data: bytes, files: Files) -> Model:
     """Read a binary or text PLY file."""
     with failing_as("PLY"):
-        corners = _read_corners(_read_elements(data))
-    numbers = np.arange(len(corners.positions), dtype=np.int32)
-    faces, _ = split_polygons(corners.positions, numbers, corners.sizes)
+        polygons = _read_polygons(_read_elements(data))
+    faces, _ = split_polygons(polygons.positions, polygons.corners, polygons.sizes)
     if not len(faces):
         raise Error("none of its faces has any area, so there is nothing to draw")
     material = Material()
@@ -55,15 +53,15 @@ def read_ply(data: bytes, files: Files) -> Model:
     if named := re.search(r"comment\s+TextureFile\s+(.*\S)", header, re.IGNORECASE):
         material = replace(material, texture=files.texture(files.find(named[1]), named[1]))
     mesh = Mesh(
-        corners.positions,
-        corners.normals.astype(np.float32),
-        corners.uvs.astype(np.float32),
-        corners.colors,
+        polygons.positions,
+        polygons.normals.astype(np.float32),
+        polygons.uvs.astype(np.float32),
+        polygons.colors,
         faces,
         np.zeros(len(faces), np.int32),
         (material,),
     )
-    node = Node("", triangles=int(np.maximum(corners.sizes - 2, 0).sum()))
+    node = Node("", triangles=int(np.maximum(polygons.sizes - 2, 0).sum()))
     return replace(Model.from_mesh(tidy(mesh).mesh), nodes=(node,))
 
 
@@ -114,7 +112,7 @@ def _rows_as_text(header: list[str], body: bytes) -> list[str]:
     return rows
 
 
-def _read_corners(elements: dict[str, Element]) -> _Corners:
+def _read_polygons(elements: dict[str, Element]) -> _Polygons:
     vertex, face = elements["vertex"], elements.get("face")
     if not face or not face["length"]:
         raise Error("has only points and no faces, so there is nothing to draw")
@@ -130,21 +128,25 @@ def _read_corners(elements: dict[str, Element]) -> _Corners:
         raise Error(f"there is no vertex {wrong[0]} among {len(points)}")
 
     normals, uvs = _columns(vertex, ("nx", "ny", "nz")), _columns(vertex, *_UV_NAMES)
+    colors, corners = _colors(vertex), indices.astype(np.int32, casting="same_kind")
+    face_colors = _colors(face) if colors is None else None
+    if face_colors is not None or "texcoord" in face["properties"]:
+        # What faces say of their corners makes each a vertex of its own.
+        points, corners = points[corners], np.arange(len(corners), dtype=np.int32)
+        normals, uvs, colors = (
+            None if each is None else each[indices] for each in (normals, uvs, colors)
+        )
     if "texcoord" in face["properties"]:
-        uvs = _lists(face, "texcoord")[0].reshape(len(indices), 2)
-    elif uvs is not None:
-        uvs = uvs[indices]
-    colors = np.full((len(indices), 3), 255, np.uint8)
-    if (given := _colors(vertex)) is not None:
-        colors = given[indices]
-    elif (given := _colors(face)) is not None:
-        colors = np.repeat(given, sizes, axis=0)
-    return _Corners(
+        uvs = _lists(face, "texcoord")[0].reshape(len(corners), 2)
+    if face_colors is not None:
+        colors = np.repeat(face_colors, sizes, axis=0)
+    return _Polygons(
         sizes,
-        points[indices],
-        np.zeros((len(indices), 3)) if normals is None else normals[indices],
-        np.zeros((len(indices), 2)) if uvs is None else uvs * (1, -1) + (0, 1),
-        colors,
+        corners,
+        points,
+        np.zeros((len(points), 3)) if normals is None else normals,
+        np.zeros((len(points), 2)) if uvs is None else uvs * (1, -1) + (0, 1),
+        np.full((len(points), 3), 255, np.uint8) if colors is None else colors,
     )
 
 
