@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from psxr.errors import Error
+from psxr.files import make_folder, write_whole
 
 
 def find_files(
@@ -38,11 +39,8 @@ def plain_name(name: str) -> str:
 
 
 def write(path: Path, data: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-    except OSError as error:
-        raise Error(f"{path}: cannot be written: {error.strerror}") from None
+    make_folder(path.parent)
+    write_whole(path, data)
 
 
 def remove(path: Path) -> None:
