@@ -1,7 +1,9 @@
 """Emitters as the pipeline takes them: which particles are alive at a moment, and from where."""
 
+import functools
 import itertools
 import math
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +14,6 @@ from psxr.assets.space import move
 from psxr.camera.units import Triple
 from psxr.fixed import exact
 from psxr.pipeline.emitter import TRAIL_RATE, Shape
-from psxr.pipeline.instance import Pose
 from psxr.pipeline.records import Record
 from psxr.scene.schema import Emitter
 from psxr.scene.schema.values import MAX_METRES, pair, rgb, triple
@@ -21,6 +22,8 @@ from psxr.scene.timeline import pose_at, position_at
 _MOST_TRAIL_SAMPLES = 30 * TRAIL_RATE
 _PLUME_AGES = 9
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+
+TrailPoints = Callable[[Emitter, int], Triple]
 
 
 def describe_emitter(row: Record, emitter: Emitter, surface: int) -> None:
@@ -43,7 +46,7 @@ def plume(emitter: Emitter, time: Fraction) -> NDArray[np.float64]:
     first = np.array(emitter.velocity)
     change = (np.array(emitter.end_velocity or emitter.velocity) - first) / emitter.lifetime
     pose = pose_at(emitter, time)
-    basis = np.pad(_basis(pose), ((0, 0), (0, 1)))
+    basis = np.pad(_basis(pose.rotation, pose.scale), ((0, 0), (0, 1)))
     basis[:, 3] = pose.position
     margin = max(*pair(emitter.size), *pair(emitter.end_size or 0)) * _CORNERS / 2
     points = []
@@ -54,38 +57,53 @@ def plume(emitter: Emitter, time: Fraction) -> NDArray[np.float64]:
     return np.concatenate(points).clip(-MAX_METRES, MAX_METRES)
 
 
+def new_trail_points() -> TrailPoints:
+    """Where emitters are at each step of the trails' grid. Frames share most of their steps."""
+
+    @functools.lru_cache(maxsize=1 << 14)
+    def position(emitter: Emitter, step: int) -> Triple:
+        return position_at(emitter, Fraction(step, TRAIL_RATE))
+
+    return position
+
+
 def run_emitter(
-    row: Record, emitter: Emitter, time: Fraction, fog_range: tuple[float, float]
+    row: Record,
+    emitter: Emitter,
+    time: Fraction,
+    fog_range: tuple[float, float],
+    trail_points: TrailPoints,
 ) -> list[Triple]:
     """Bring a row to a moment, and return the emitter's trail. Particle n is born at n / rate."""
     rate, lifetime, start = exact(emitter.rate), exact(emitter.lifetime), exact(emitter.start or 0)
-    newest = math.floor((time - start) * rate)
-    oldest = math.floor((time - start - lifetime) * rate) + 1
+    births = (time - start) * rate
+    newest, oldest = math.floor(births), math.floor(births - lifetime * rate) + 1
     if emitter.start is not None:
         oldest = max(oldest, 0)
     if emitter.stop is not None:
         newest = min(newest, math.ceil((exact(emitter.stop) - start) * rate) - 1)
     row["newest"], row["count"] = newest, max(newest - oldest + 1, 0)
-    row["newest_age"] = float(time - start - newest / rate)
+    row["newest_age"] = float((births - newest) / rate)
     row["layers"] = emitter.layer_mask
     row["fog_range_q12"] = [fixed.from_float(depth) for depth in emitter.fog_range or fog_range]
 
     pose = pose_at(emitter, time)
-    row["rotation"], row["extent"] = _basis(pose), _half_extent(emitter)
+    row["rotation"], row["extent"] = _basis(pose.rotation, pose.scale), _half_extent(emitter)
     trail = [pose.position]
     if any(key.has("position") for key in emitter.keys):
         # Sampled on a fixed grid, so that every frame agrees on where a particle was born.
         latest = math.ceil(time * TRAIL_RATE) - 1
         row["trail_delay"] = float(time - Fraction(latest, TRAIL_RATE))
         count = min(math.ceil(lifetime * TRAIL_RATE) + 2, _MOST_TRAIL_SAMPLES)
-        trail += [position_at(emitter, Fraction(latest - i, TRAIL_RATE)) for i in range(count)]
+        trail += [trail_points(emitter, latest - i) for i in range(count)]
     row["trail_length"] = len(trail)
     return trail
 
 
-def _basis(pose: Pose) -> NDArray[np.float64]:
-    turn_q30 = fixed.rotation_q30(*map(fixed.from_degrees, pose.rotation))
-    return np.array(turn_q30, np.float64) / fixed.ONE_Q30 * pose.scale
+@functools.lru_cache(maxsize=256)
+def _basis(rotation: Triple, scale: Triple) -> NDArray[np.float64]:
+    turn_q30 = fixed.rotation_q30(*map(fixed.from_degrees, rotation))
+    return np.array(turn_q30, np.float64) / fixed.ONE_Q30 * scale
 
 
 def _half_extent(emitter: Emitter) -> NDArray[np.float64]:

@@ -12,7 +12,7 @@ from psxr.pipeline.geometry import Vertices, new_vertices
 from psxr.pipeline.meshes import Meshes
 from psxr.pipeline.records import Record
 from psxr.scene.direction.cameras import director_of
-from psxr.scene.emitters import run_emitter
+from psxr.scene.emitters import new_trail_points, run_emitter
 from psxr.scene.materials import Coat
 from psxr.scene.props import Prop
 from psxr.scene.schema.values import MAX_METRES
@@ -33,7 +33,7 @@ class Snapshot:
             stage.instances.copy(), stage.surfaces.copy(), stage.geometry, stage.vertices, posed
         )
         self.emitters = stage.emitters.copy()
-        self.trails = np.empty((0, 3))
+        self.trails, self._trail_points = np.empty((0, 3)), new_trail_points()
         self.reach = self._still_reach = 0.0  # Of anything from the origin, in metres.
         self._revision = -1
         for camera in stage.cameras:  # Now, so that a first frame cannot decide what they frame.
@@ -44,6 +44,7 @@ class Snapshot:
         if self._revision != stage.revision:
             instances.view(np.uint8)[:] = stage.instances.view(np.uint8)  # Field by field is slow.
             self._revision, self._still_reach = stage.revision, stage.reaches.max(initial=0)
+            self._trail_points = new_trail_points()
         self.time, reach = time, self._still_reach
         for prop in stage.movers:
             if prop.thing.moves:
@@ -75,7 +76,7 @@ class Snapshot:
         trails: list[Triple] = []
         for row, emitter in zip(self.emitters, scene.emitters, strict=True):
             row["first_trail"] = len(trails)
-            trails += run_emitter(row, emitter, self.time, fog)
+            trails += run_emitter(row, emitter, self.time, fog, self._trail_points)
         self.trails = np.array(trails)
 
 

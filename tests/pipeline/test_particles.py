@@ -78,6 +78,19 @@ def test_a_moving_emitter_leaves_its_particles_behind():
     )
 
 
+def test_a_trail_follows_an_edit_to_its_keys():
+    keys = [{"time": 0, "position": (-2, 0, -5)}, {"time": 4, "position": (2, 0, -5)}]
+    smoke = emitter(keys=keys, rate=100, lifetime=2)
+    renderer = psxr.Renderer(psxr.Scene(emitters=[smoke], cameras=[{"position": (0, 0, 0)}]))
+    before = renderer.render(90).pixels
+
+    smoke.keys[1].position = 2, 2, -5
+
+    after = renderer.render(90).pixels
+    assert not np.array_equal(after, before)
+    assert np.array_equal(after, psxr.Renderer(renderer.scene).render(90).pixels)
+
+
 def test_2d_particles_are_rectangles_of_at_least_a_pixel_even_at_the_top_left():
     frame = render(emitters=[emitter(mode="2d", rate=1, size=0.001)])
 
