@@ -27,6 +27,7 @@ class Gpu:
         self._chip["y_mask"], self._chip["tracks_coverage"] = vram_height - 1, bool(coverage)
         self._registers = self._chip["registers"].view(np.int64)
         self._vram = self._rows("vram", int(vram_height)).view(np.uint16)
+        self._shown_vram = _read_only(self._vram)
         self._coverage = self._rows("coverage", int(vram_height)) if coverage else None
 
     def _rows(self, plane: str, height: int) -> NDArray[Any]:
@@ -36,7 +37,7 @@ class Gpu:
     @property
     def vram(self) -> NDArray[np.uint16]:
         """A live, read-only view of VRAM, indexed by row and then column."""
-        return _read_only(self._vram)
+        return self._shown_vram
 
     @property
     def coverage(self) -> NDArray[np.uint8]:

@@ -33,7 +33,7 @@ DEPTH_PITCH = VRAM_WIDTH + 16  # Rows a power of two apart would fight over the 
 SCOUTS = 16
 GROUP = 32  # The most primitives that are set up together.
 ENTRY = 3  # The numbers in `chip.visible` for one half of a primitive.
-STRETCH = 16  # Faces between two updates of what is covered, with a depth buffer.
+STRETCH = 8  # Faces between two updates of what is covered, with a depth buffer.
 CACHE_LINE = 64
 SPANS = 1 << 19
 
