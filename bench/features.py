@@ -31,6 +31,13 @@ def _snow(**keys) -> dict[str, object]:
     return {"emitters": [psxr.Emitter(rate=5000, lifetime=2, size=0.1, **cloud, **keys)]}
 
 
+def _trails(count: int) -> dict[str, object]:
+    def keys(z: int) -> list[dict[str, object]]:
+        return [{"time": 0, "position": (-5, 2, z)}, {"time": 4, "position": (5, 3, z)}]
+
+    return {"emitters": [psxr.Emitter(size=0.1, lifetime=2, keys=keys(-i)) for i in range(count)]}
+
+
 def _crates(count: int) -> dict[str, object]:
     repeat = {"count": (count // 50, 1, 50), "step": (1000 / count, 0, -0.4)}
     return {"objects": [psxr.Object(shape="box", size=0.15, position=(-10, 0.1, 6), repeat=repeat)]}
@@ -53,6 +60,7 @@ def _additions() -> list[Row]:
         "50,000 instances of a box": _crates(50_000),
         "100 objects, each spinning": _spinners(100),
         "1,000 objects, each spinning": _spinners(1000),
+        "20 emitters that move and leave trails": _trails(20),
         "1,000 characters of text": {"texts": [psxr.Text(text="The quick brown fox. " * 48)]},
     }
     base, *times = frame_ms(_on_ground(), *(_on_ground(**keys) for keys in features.values()))

@@ -8,9 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import psxr
 from bench.features import MODELS
 from bench.importers import as_glb, terrain
-from bench.timing import PSXR, ROOT, Row, processes_ms
+from bench.timing import PSXR, ROOT, Row, medians_ms, processes_ms
 from bench.town import write_town
 
 STREET = ROOT / "scenes/street.toml"
@@ -31,7 +32,18 @@ def _sequences(folder: Path) -> list[Row]:
     return [
         Row("1,000 PNGs of the 3k town, 2 threads", two, "tinydisplay", *theirs),
         Row("The same without start-up", two - start, "1 thread", one - start),
+        _into_new_folders(folder),
     ]
+
+
+def _into_new_folders(folder: Path) -> Row:
+    scene = psxr.load(folder / "3k.toml", {"fps": 100})
+
+    def save(jobs: int) -> None:
+        psxr.save(scene, tempfile.mkdtemp(dir=folder), jobs=jobs)
+
+    one, two = medians_ms(lambda: save(1), lambda: save(2), rounds=5, clock=time.perf_counter)
+    return Row("The same by `psxr.save`, into an empty folder", two, "1 thread", one)
 
 
 def _start_up(folder: Path) -> list[Row]:
