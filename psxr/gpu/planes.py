@@ -14,7 +14,7 @@ from psxr.jit import inline, int64
 from psxr.jit.pointers import Pointer, advance, load, pointer, store
 from psxr.jit.scalars import settled, veiled
 from psxr.jit.shuffles import join
-from psxr.jit.simd import F64, I16, I32, I32X4, U8, Vector, convert, splat, where
+from psxr.jit.simd import F64, I16, I32, U8, Vector, convert, splat, where
 
 COLOR, U, V, FOG = 0, 3, 4, 5  # Bytes of a corner's attributes, and lanes of their planes.
 
@@ -144,12 +144,12 @@ def _stack(low: Plane, high: Plane, shift: int) -> Plane:
 def gradient_of(planes: Planes, first: int, is_flat: bool) -> Gradient:
     green_and_blue = _stack(_plane(planes, first + 1), _plane(planes, first + 2), _CHANNEL_BITS)
     start, across, down = _stack(_plane(planes, first), green_and_blue, _CHANNEL_BITS)
-    steps, slopes = spans.lane_numbers() << 4, load(I32X4, pointer(planes.across), first)
+    steps, slopes = spans.lane_numbers() << 4, load(I32, pointer(planes.across), 0)
     if is_flat:
         across, down, steps = 0, 0, splat(I32, 0)
     return Gradient(
         by_address(Plane(start << 4, across << 4, down << 4), planes.anchor),
-        (steps * slopes[0], steps * slopes[1], steps * slopes[2]),
+        (steps * slopes[first], steps * slopes[first + 1], steps * slopes[first + 2]),
     )
 
 
