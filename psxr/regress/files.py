@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from psxr.errors import Error
-from psxr.files import make_folder, write_whole
+from psxr.files import reporting, write_whole
 
 
 def find_files(
@@ -39,7 +39,8 @@ def plain_name(name: str) -> str:
 
 
 def write(path: Path, data: bytes) -> None:
-    make_folder(path.parent)
+    with reporting(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, data)
 
 
