@@ -10,11 +10,11 @@ from PIL import Image, ImageDraw, ImageFont
 from psxr.assets.textures import words
 from psxr.assets.textures.space import PAGE_SIDE, PAGE_STEP
 from psxr.errors import Error
-from psxr.files import make_folder, write_whole
 from psxr.gpu.packets import VRAM_ROWS, VRAM_WIDTH
 from psxr.gpu.screen import Box
 from psxr.homebrew.budget import Budget
 from psxr.homebrew.vram import Block
+from psxr.output.files import make_folder, write_whole
 
 _PAPER, _PANEL, _GRID, _INK, _FAINT = "#16161c", "#22222b", "#3a3a46", "#e6e6ee", "#9a9aac"
 _WITHIN, _OVER, _BUFFER = "#4a9fe0", "#ff3b62", "#1d3448"

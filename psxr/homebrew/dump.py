@@ -7,7 +7,6 @@ import numpy as np
 
 from psxr.assets.messages import blaming
 from psxr.errors import Error
-from psxr.files import prepare_folder, replacing
 from psxr.gpu import packets as gp0
 from psxr.gpu import screen
 from psxr.gpu.commands import command_starts
@@ -15,6 +14,7 @@ from psxr.gpu.packets import VRAM_ROWS
 from psxr.homebrew import dump_format
 from psxr.homebrew.display import Display
 from psxr.homebrew.dump_format import Kind, packets, text_packet
+from psxr.output.files import prepare_folder, replacing
 from psxr.output.reel import Progress, frames_of, no_progress
 from psxr.renderer import Renderer
 from psxr.scene.schema import Scene

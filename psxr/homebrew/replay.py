@@ -15,13 +15,13 @@ from PIL import Image
 
 from psxr.assets.messages import blaming
 from psxr.errors import Error
-from psxr.files import make_folder, write_whole
 from psxr.gpu import Gpu
 from psxr.gpu.commands import LENGTHS, command_starts
 from psxr.gpu.packets import VRAM_ROWS
 from psxr.homebrew import display, dump_format
 from psxr.homebrew.dump_format import Kind, read_packets
 from psxr.output.enlarge import Picture
+from psxr.output.files import make_folder, write_whole
 from psxr.output.parallel import map_in_order
 from psxr.output.png import encode_picture
 from psxr.output.reel import Progress, check_scale_and_jobs, no_progress

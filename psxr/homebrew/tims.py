@@ -24,9 +24,9 @@ from psxr.assets.textures import (
 from psxr.assets.textures.space import Position
 from psxr.assets.textures.words import Words
 from psxr.errors import Error
-from psxr.files import make_folder, write_whole
 from psxr.gpu.packets import VRAM_ROWS, VRAM_WIDTH
 from psxr.gpu.screen import Box, intersection
+from psxr.output.files import make_folder, write_whole
 
 Rgba = NDArray[np.uint8]
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from psxr.files import write_whole
+from psxr.output.files import write_whole
 from psxr.scene.schema import Scene
 from psxr.scene.schema.beats import timed_beats
 

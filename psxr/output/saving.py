@@ -8,11 +8,11 @@ from typing import BinaryIO, NamedTuple
 
 from psxr.assets.messages import blaming
 from psxr.errors import Error
-from psxr.files import prepare_folder, replacing
 from psxr.output import video
 from psxr.output.apng import write_apng
 from psxr.output.cues import write_cues
 from psxr.output.enlarge import MAX_SCALE, enlarged_size
+from psxr.output.files import prepare_folder, replacing
 from psxr.output.gif import write_gif
 from psxr.output.reel import Progress, Reel, frames_of, no_progress
 from psxr.output.sequence import write_sequence, write_still

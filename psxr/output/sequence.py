@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from psxr.assets.messages import some_of
-from psxr.files import prepare_folder, reporting, write_whole
+from psxr.output.files import prepare_folder, reporting, write_whole
 from psxr.output.fingerprint import fingerprint
 from psxr.output.parallel import for_each_run
 from psxr.output.png import encode_png

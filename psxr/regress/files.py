@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from psxr.errors import Error
-from psxr.files import reporting, write_whole
 
 
 def find_files(
@@ -39,9 +38,12 @@ def plain_name(name: str) -> str:
 
 
 def write(path: Path, data: bytes) -> None:
-    with reporting(path):
+    """Write in place, since a report may go to a link or a pipe."""
+    try:
         path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, data)
+        path.write_bytes(data)
+    except OSError as error:
+        raise Error(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def remove(path: Path) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from psxr.errors import Error
+from psxr.output.files import make_folder, write_whole
 from psxr.output.parallel import map_frames
 from psxr.output.reel import check_scale_and_jobs, frames_of
 from psxr.output.sequence import frame_name
@@ -106,7 +107,8 @@ class Baselines:
         if actual is None:
             files.remove(path)
         else:
-            files.write(path, images.to_png(actual, software=_software(), effort=9))
+            make_folder(path.parent)
+            write_whole(path, images.to_png(actual, software=_software(), effort=9))
         self.updated.append(name)
         return Outcome(name)
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from psxr.errors import Error
-from psxr.files import make_folder, write_whole
+from psxr.output.files import make_folder, write_whole
 from psxr.scene.schema.export import json_schema
 
 SCENE = "scene.toml"

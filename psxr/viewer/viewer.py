@@ -13,7 +13,7 @@ from PIL import Image
 from psxr.assets.messages import unknown_name
 from psxr.camera import Camera, CameraMode
 from psxr.errors import Error
-from psxr.files import make_folder, write_whole
+from psxr.output.files import make_folder, write_whole
 from psxr.output.png import encode_png
 from psxr.pipeline.table import ARENA_BYTES
 from psxr.renderer import Frame, Renderer

@@ -11,7 +11,6 @@ import pytest
 from PIL import Image
 
 import psxr
-from psxr.regress.report import write_report
 from tests.output.samples import PSXR, ROOT, frame_names, names, pixels, rendered
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
@@ -159,14 +158,3 @@ def test_a_scenes_own_texture_is_not_overwritten(load, tmp_path):
         psxr.save(load(**{"object.texture": skin}), skin)
 
     assert pixels(skin).shape == (8, 8, 3)
-
-
-@posix_only
-def test_a_full_disk_leaves_the_last_report_whole(tmp_path):
-    write_report(path := tmp_path / "report.html", [])
-    before = path.read_bytes()
-
-    with room_for(100), pytest.raises(psxr.Error, match=r"report\.html: cannot be written"):
-        write_report(path, [], stale=["frame_0001.png"])
-
-    assert [each.read_bytes() for each in tmp_path.iterdir()] == [before]

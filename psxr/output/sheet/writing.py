@@ -15,8 +15,8 @@ from PIL import Image
 
 from psxr.assets.messages import blaming, some_of
 from psxr.errors import Error
-from psxr.files import make_folder, replacing, write_whole
 from psxr.output.enlarge import Picture, enlarge
+from psxr.output.files import make_folder, replacing, write_whole
 from psxr.output.parallel import OwnRenderer, map_in_order
 from psxr.output.png import encode_picture
 from psxr.output.reel import check_scale_and_jobs
