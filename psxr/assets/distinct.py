@@ -9,7 +9,7 @@ from psxr.jit import kernel
 from psxr.jit.pointers import pointer, prefetch
 
 _EMPTY = -1
-_ROWS_AHEAD = 16  # Slots are far apart in memory.
+_ROWS_AHEAD = 16  # Between asking memory for a row's slot and using it.
 _MIXER = 0x5851F42D4C957F2D
 
 

@@ -19,7 +19,8 @@ from psxr.jit.simd import F64, I16, I32, U8, Vector, convert, splat, where
 COLOR, U, V, FOG = 0, 3, 4, 5  # Bytes of a corner's attributes, and lanes of their planes.
 
 _ONE_Q12 = 4096
-# This makes a product with a reciprocal truncate just as the integer quotient does.
+# This makes a product with a reciprocal truncate just as the integer quotient does, for the
+# numerators of up to 18 bits that a primitive can have.
 _EXCESS = 2.0**-28
 _CHANNEL_BITS = 20
 _V_SHIFT = 32

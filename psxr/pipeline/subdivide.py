@@ -93,6 +93,7 @@ def is_too_large(view: Record, corners: Corners, span_px: int) -> bool:
     # An affine texture puts its middle at the middle on the screen, this far from the true place.
     warps = min(span_px, _ENDLESS_PX) * depth << 7 > view.warp_q8 * (farthest + nearest)
     # Left whole, a long edge at one depth would have its neighbours split into endless slivers.
+    # Their number goes with its length over the warp, so it may be 256 times the warp.
     warps |= span_px > max(_LONGEST_EDGE_PX, view.warp_q8)
     if view.ortho_scale_q16:  # Textures are right there, and it is fog that is not linear.
         warps = farthest > view.fog_near_q12 and nearest < view.fog_far_q12 and depth > nearest >> 2

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 
 import numpy as np
@@ -57,10 +57,10 @@ def plume(emitter: Emitter, time: Fraction) -> NDArray[np.float64]:
     return np.concatenate(points).clip(-MAX_METRES, MAX_METRES)
 
 
-def new_trail_points() -> TrailPoints:
+def new_trail_points(emitters: Iterable[Emitter]) -> TrailPoints:
     """Where emitters are at each step of the trails' grid. Frames share most of their steps."""
 
-    @functools.lru_cache(maxsize=1 << 14)
+    @functools.lru_cache(maxsize=2 * sum(map(_trail_steps, emitters)))
     def position(emitter: Emitter, step: int) -> Triple:
         return position_at(emitter, Fraction(step, TRAIL_RATE))
 
@@ -94,10 +94,13 @@ def run_emitter(
         # Sampled on a fixed grid, so that every frame agrees on where a particle was born.
         latest = math.ceil(time * TRAIL_RATE) - 1
         row["trail_delay"] = float(time - Fraction(latest, TRAIL_RATE))
-        count = min(math.ceil(lifetime * TRAIL_RATE) + 2, _MOST_TRAIL_SAMPLES)
-        trail += [trail_points(emitter, latest - i) for i in range(count)]
+        trail += [trail_points(emitter, latest - i) for i in range(_trail_steps(emitter))]
     row["trail_length"] = len(trail)
     return trail
+
+
+def _trail_steps(emitter: Emitter) -> int:
+    return min(math.ceil(exact(emitter.lifetime) * TRAIL_RATE) + 2, _MOST_TRAIL_SAMPLES)
 
 
 @functools.lru_cache(maxsize=256)

@@ -33,7 +33,7 @@ class Snapshot:
             stage.instances.copy(), stage.surfaces.copy(), stage.geometry, stage.vertices, posed
         )
         self.emitters = stage.emitters.copy()
-        self.trails, self._trail_points = np.empty((0, 3)), new_trail_points()
+        self.trails, self._trail_points = np.empty((0, 3)), new_trail_points(())
         self.reach = self._still_reach = 0.0  # Of anything from the origin, in metres.
         self._revision = -1
         for camera in stage.cameras:  # Now, so that a first frame cannot decide what they frame.
@@ -44,7 +44,7 @@ class Snapshot:
         if self._revision != stage.revision:
             instances.view(np.uint8)[:] = stage.instances.view(np.uint8)  # Field by field is slow.
             self._revision, self._still_reach = stage.revision, stage.reaches.max(initial=0)
-            self._trail_points = new_trail_points()
+            self._trail_points = new_trail_points(stage.scene.emitters)
         self.time, reach = time, self._still_reach
         for prop in stage.movers:
             if prop.thing.moves:
