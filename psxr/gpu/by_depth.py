@@ -88,11 +88,8 @@ def _next_contested(chip: Chip, span: int, end: int) -> int:
 @inline
 def _list_half(chip: Chip, entry: int, face: Candidate, half: int, limits: tuple[int, int]) -> int:
     start, end = limits
-    entry += list_visible(chip, entry, 2 * face.index + half, start, end)
-    later = 1
-    while later < face.passes:
-        entry += list_visible(chip, entry, 2 * (face.index + later) + half, start, end)
-        later += 1
+    for index in range(face.index, face.index + face.passes):
+        entry += list_visible(chip, entry, 2 * index + half, start, end)
     return entry
 
 

@@ -28,7 +28,7 @@ class Gpu:
         self._registers = self._chip["registers"].view(np.int64)
         self._vram = self._rows("vram", int(vram_height)).view(np.uint16)
         self._shown_vram = _read_only(self._vram)
-        self._coverage = self._rows("coverage", int(vram_height)) if coverage else None
+        self._coverage = _read_only(self._rows("coverage", int(vram_height))) if coverage else None
 
     def _rows(self, plane: str, height: int) -> NDArray[Any]:
         rows: NDArray[Any] = self._chip[plane][0, : height * VRAM_WIDTH].reshape(height, -1)
@@ -44,7 +44,7 @@ class Gpu:
         """A live, read-only view of each pixel's alpha: 0 after a fill, 255 where opaque."""
         if self._coverage is None:
             raise Error("this Gpu keeps no coverage: make it with coverage=True")
-        return _read_only(self._coverage)
+        return self._coverage
 
     def reset(self) -> None:
         """Zero the drawing registers and empty the CLUT cache. VRAM stays as it is."""

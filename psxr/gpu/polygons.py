@@ -16,6 +16,7 @@ from psxr.gpu.primitives import (
     style_of,
 )
 from psxr.gpu.state import BLEND_SHIFT, Chip, Primitive
+from psxr.gpu.textures import cell
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import Pointer, advance, copy_record, load, pointer, store
 from psxr.jit.shuffles import lanes, union
@@ -45,7 +46,8 @@ def _role(chip: Chip, words: Pointer) -> int:
 
 @inline
 def _region(chip: Chip, uvs: Vector) -> int:
-    return textures.through_window(chip, textures.cells(uvs))
+    corner_cells = cell(uvs[0]) | cell(uvs[1]) | cell(uvs[2]) | cell(uvs[3])
+    return textures.through_window(chip, corner_cells)
 
 
 @subroutine

@@ -15,8 +15,7 @@ from psxr.gpu.state import ROW_SHIFT, Chip, Texture
 from psxr.jit import inline, subroutine
 from psxr.jit.pointers import advance, pointer
 from psxr.jit.scalars import bit_length, lowest_bit
-from psxr.jit.shuffles import interleave, reinterpret, union
-from psxr.jit.simd import I32X4, I64X4, Vector, largest, smallest, splat, where
+from psxr.jit.simd import largest, smallest, where
 
 PAGE_BITS = 0x99F  # Of DRAW_MODE: the page's position and its depth.
 NOT_READY = -1
@@ -41,13 +40,6 @@ class Box(NamedTuple):
 def cell(uv: int) -> int:
     """The region of the texel u | v << 8. Joined with `|`, cells mean the box around them."""
     return 1 << (uv >> 3 & 31) | 1 << 32 << (uv >> 11 & 31)
-
-
-@inline
-def cells(uvs: Vector) -> int:
-    """The region around the texels in an I32X4."""
-    columns, rows = splat(I32X4, 1) << (uvs >> 3 & 31), splat(I32X4, 1) << (uvs >> 11 & 31)
-    return int(union(reinterpret(I64X4, interleave((columns, rows)))))
 
 
 @inline

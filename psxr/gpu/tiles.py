@@ -78,10 +78,8 @@ def origin(primitive: Primitive) -> tuple[int, int]:
 @inline
 def halves(primitive: Primitive, part: int) -> tuple[int, int]:
     """The pixels of a polygon's two triangles, which are those left of just one edge of each."""
-    points, left_of = (
-        pointer(primitive.tile_corners),
-        advance(pinned(pointer(_LEFT_OF)), part * _EDGES),
-    )
+    points = pointer(primitive.tile_corners)
+    left_of = advance(pinned(pointer(_LEFT_OF)), part * _EDGES)
     a, b, c, d = points[0], points[1], points[2], points[3]
     from_b, from_c = advance(left_of, b << 6), advance(left_of, c << 6)
     return from_b[c] ^ from_b[a] ^ from_c[a], from_b[c] ^ from_b[d] ^ from_c[d]

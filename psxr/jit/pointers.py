@@ -102,12 +102,6 @@ def pinned(typing: Any, base: Any) -> Any:
 
 
 @intrinsic
-def as_bytes(typing: Any, base: Any) -> Any:
-    """The same address, indexed in bytes."""
-    return _PointerType(types.uint8)(base), lambda context, builder, signature, args: args[0]
-
-
-@intrinsic
 def load(typing: Any, kind: Any, base: Any, index: Any) -> Any:
     """Read a vector or scalar of type `kind` that starts at `base[index]`."""
 

@@ -13,7 +13,7 @@ from psxr.pipeline.batch import FRONT, Batch, corners_of, handedness_of
 from psxr.pipeline.canvas import Canvas
 from psxr.pipeline.instance import Transform, to_view
 from psxr.pipeline.records import Lanes, Record, columns, floats, unit_q12, vector
-from psxr.pipeline.shading import measure_depth, set_colors, set_material
+from psxr.pipeline.shading import measure_depth, set_colors, set_material, shade
 from psxr.pipeline.surface import Lighting
 from psxr.pipeline.survey import spot_of
 from psxr.pipeline.vertex import face_normal, put_on_screen, set_outcode
@@ -95,6 +95,5 @@ def shade_face(canvas: Canvas, batch: Batch, face: Record, side: int) -> None:
             if not is_flat:
                 normal_q12 = _normal_q12(batch, basis_q12, corner, side)
             _dress(batch.surface, vertex, corner, normal_q12)
-            measure_depth(canvas, batch.surface, vertex)
-            set_colors(canvas.viewpoint, batch.surface, vertex)
+            shade(canvas, batch.surface, vertex)
             vertex.shaded_for = 0 if is_flat else side

@@ -24,10 +24,7 @@ from psxr.pipeline.instance import (
     view_origin_q40,
 )
 from psxr.pipeline.quick_fog import empty_haze_box, write_haze_box
-from psxr.pipeline.records import (
-    Record,
-    vector,
-)
+from psxr.pipeline.records import Record, vector
 
 
 class Meshes(NamedTuple):

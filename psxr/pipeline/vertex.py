@@ -45,9 +45,9 @@ def position(vertex: Record) -> Vector:
 @inline
 def screen_outcode(view: Record, sx: int, sy: int) -> int:
     screen, guard = view.screen, view.guard
-    if (sx - screen.left) | (screen.right - 1 - sx) | (sy - screen.top) | (
-        screen.bottom - 1 - sy
-    ) >= 0:
+    across = (sx - screen.left) | (screen.right - 1 - sx)
+    down = (sy - screen.top) | (screen.bottom - 1 - sy)
+    if across | down >= 0:  # No margin is negative.
         return 0
     outcode = LEFT * (sx < screen.left) | RIGHT * (sx >= screen.right)
     outcode |= ABOVE * (sy < screen.top) | BELOW * (sy >= screen.bottom)
